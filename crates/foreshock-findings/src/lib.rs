@@ -28,7 +28,16 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 
 /// A finding of `rule`, to which the rule adds its details, fix and cost.
 pub fn finding(rule: Rule, severity: Severity, place: Place, message: String) -> Finding {
-    Finding { rule: rule.name.to_owned(), severity, message, place, details: Vec::new(), fix: None, cost_ms: None }
+    Finding {
+        rule: rule.name.to_owned(),
+        severity,
+        message,
+        place,
+        location: None,
+        details: Vec::new(),
+        fix: None,
+        cost_ms: None,
+    }
 }
 
 /// Puts what stops the run first, and the rest by the time that it costs.

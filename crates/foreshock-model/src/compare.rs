@@ -73,7 +73,7 @@ pub fn compare(
                 hinted: &[],
                 factors: &[],
                 rounds: None,
-                lean: 0.0,
+                shift: Default::default(),
                 margin: 1.0,
             })
         })

@@ -144,6 +144,14 @@ pub const LEAST_DECODED_SHARE: f64 = 0.01;
 /// The logarithm of the 90th percentile over the median: of rows that dev did not count, and of a guessed width.
 pub const UNCOUNTED_SPREAD: f64 = 0.4;
 pub const WIDTH_SPREAD: f64 = 0.47;
+/// An input whose size nobody gave grows, one time in ten, as this power of the largest input.
+pub const UNSIZED_EXPONENT: f64 = 0.5;
+/// The share of the rows that one key holds, in a column that nobody measured: one time in ten, and at worst.
+pub const UNSEEN_HOT_SHARES: [f64; 2] = [0.01, 0.7];
+/// Values this wide are documents, blobs or lists, which have no natural size. At worst, production's are so many
+/// times as wide as dev's.
+pub const DOCUMENT_BYTES: f64 = 256.0;
+pub const WIDEST_DOCUMENTS: f64 = 1000.0;
 /// The values of a column of which only the type is known.
 pub const DATES: f64 = 365.0;
 pub const INTEGER_CODES: f64 = 2000.0;
@@ -203,6 +211,8 @@ pub const LATE_S: f64 = 20.0;
 /// A value is hot if it has this many times the rows of the mean value. Of so few values, each one is listed.
 pub const HOT_OVER_MEAN: f64 = 3.0;
 pub const FEW_VALUES: f64 = 64.0;
+/// Counts that differ by so few rows do not differ.
+pub const FEW_ROWS: f64 = 5.0;
 /// A combination of hot values below this share is like any other.
 pub const LEAST_HOT_SHARE: f64 = 0.001;
 /// Two runs show how values multiply if their tables' logarithms differ by this, and so many rows repeat a value.

@@ -9,10 +9,11 @@ use crate::prices::{CLUSTER, Estimate, HOST, pool};
 use crate::request::{Error, Reading, Target, Volume};
 use crate::scenario::Scenario;
 use crate::stages::DevStage;
+use crate::statistics::Shift;
 use foreshock_types::Run;
 use foreshock_types::forecast::CalibrationRun;
 
-/// Gives production's tables what earlier applications make of them, at a lean.
+/// Gives production's tables what earlier applications make of them, with their guesses all at one position.
 pub type HandOver = Box<dyn Fn(&Tables, f64) -> Tables>;
 
 /// One pipeline, as its dev runs show it.
@@ -110,8 +111,8 @@ impl Model {
         }
     }
 
-    pub(crate) fn handed(&self, tables: &Tables, lean: f64) -> Tables {
-        self.hand_over.as_ref().map_or_else(|| tables.clone(), |hand_over| hand_over(tables, lean))
+    pub(crate) fn handed(&self, tables: &Tables, position: f64) -> Tables {
+        self.hand_over.as_ref().map_or_else(|| tables.clone(), |hand_over| hand_over(tables, position))
     }
 
     pub(crate) fn scenario<'a>(&'a self, volume: &Volume, target: &'a Target) -> Result<Scenario<'a>, Error> {
@@ -174,7 +175,7 @@ impl Model {
             hinted: &target.hinted,
             factors: &target.factors,
             rounds: volume.rounds,
-            lean: 0.0,
+            shift: Shift::None,
             margin: 1.0,
         })
     }

@@ -4,6 +4,7 @@ use crate::ir::Tables;
 use crate::learned::Learned;
 use crate::platform::Platform;
 use crate::request::Factor;
+use crate::statistics::Shift;
 
 #[derive(Clone)]
 pub struct Scenario<'a> {
@@ -21,8 +22,8 @@ pub struct Scenario<'a> {
     pub hinted: &'a [String],
     pub factors: &'a [Factor],
     pub rounds: Option<u32>,
-    /// From -1 to 1: whether what is only assumed of the data is taken low, as likeliest, or high.
-    pub lean: f64,
+    /// The guesses that are not taken at their medians.
+    pub shift: Shift,
     /// Multiplies each need for memory.
     pub margin: f64,
 }

@@ -6,6 +6,7 @@ use foreshock_types::{Finding, Millis, Place, Severity};
 
 fn finding(name: &str) -> Finding {
     Finding {
+        location: None,
         rule: "hot-key-memory".into(),
         severity: Severity::Error,
         message: format!("one task must hold 7.5M rows of {name} in a heap of 1 GiB"),

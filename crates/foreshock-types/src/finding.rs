@@ -50,12 +50,30 @@ pub struct Finding {
     pub message: String,
     /// Where.
     pub place: Place,
+    /// The line of the user's code, where that is known.
+    #[serde(default)]
+    pub location: Option<Location>,
     /// Why: the evidence and the arithmetic.
     pub details: Vec<String>,
     /// What to change.
     pub fix: Option<String>,
     /// The wall time that it costs, where that is known.
     pub cost_ms: Option<Millis>,
+}
+
+/// A line of the user's code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Location {
+    /// Its file.
+    pub file: String,
+    /// Its number, from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
 }
 
 /// A place in the user's program or data. Each part is given where it is known.

@@ -23,7 +23,7 @@ pub mod usage;
 pub mod workflow;
 
 pub use expr::{Attribute, DataType, Expr, Field};
-pub use finding::{Finding, Place, Rule, Severity};
+pub use finding::{Finding, Location, Place, Rule, Severity};
 pub use plan::{Operator, PlanNode};
 pub use profile::{ColumnProfile, Profile, TableProfile};
 pub use run::{Query, Run, Stage, Task};

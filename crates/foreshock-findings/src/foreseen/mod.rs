@@ -100,7 +100,12 @@ pub fn findings(hazards: &[Hazard]) -> Vec<Finding> {
 /// What stops the run, of hazards in the order in which it meets them.
 pub fn failure(hazards: &[Hazard]) -> Option<Failure> {
     hazards.iter().find_map(|hazard| {
-        Some(Failure { kind: hazard.failure?, message: word(hazard)?.message, place: hazard.place.clone() })
+        Some(Failure {
+            kind: hazard.failure?,
+            message: word(hazard)?.message,
+            place: hazard.place.clone(),
+            location: None,
+        })
     })
 }
 

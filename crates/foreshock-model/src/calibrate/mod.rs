@@ -56,7 +56,7 @@ pub fn learn(application: &Application, known: Learned, mut found: Learned, pass
     let (mut tables, mut learned) = (application.tables.clone(), known);
     let nothing = Learned::default();
     for query in application.queries() {
-        let mut context = Context::new(&tables, &nothing, pass, 0.0);
+        let mut context = Context::new(&tables, &nothing, pass);
         (context.learned, context.found) = (Cow::Owned(learned), found);
         let plan = estimate(&query.planned, &mut context);
         (learned, found) = (context.learned.into_owned(), context.found);
@@ -93,9 +93,8 @@ impl Recording {
             let first = builder.stages.len();
             plans.push(step.query.as_ref().map(|query| {
                 let rules = platform.rules(&query.settings);
-                let planned =
-                    estimate(&query.planned, &mut Context::new(builder.tables(), &learned, Pass::Replay, 0.0));
-                let mut ran = estimate(&query.ran, &mut Context::new(builder.tables(), &learned, Pass::Replay, 0.0));
+                let planned = estimate(&query.planned, &mut Context::new(builder.tables(), &learned, Pass::Replay));
+                let mut ran = estimate(&query.ran, &mut Context::new(builder.tables(), &learned, Pass::Replay));
                 let plan = DevPlan::of(&planned, builder.tables(), rules, query.hints.as_deref());
                 canonicalize(&mut ran);
                 builder.query(query, &ran, rules);

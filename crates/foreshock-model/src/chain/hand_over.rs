@@ -10,6 +10,7 @@ use crate::ir::{Source, Table, Tables};
 use crate::model::Model;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
+use crate::statistics::Shift;
 
 /// Multiples that differ by less than one part in this many are the same.
 const PRECISION: f64 = 1e4;
@@ -25,8 +26,8 @@ struct Writer {
 
 impl Writer {
     /// Its data sets after a run on `multiple` times its volume.
-    fn made(&self, multiple: f64, lean: f64) -> Option<Rc<Tables>> {
-        let key = [multiple.ln(), lean].map(|number| (number * PRECISION).round() as i64);
+    fn made(&self, multiple: f64, position: f64) -> Option<Rc<Tables>> {
+        let key = [multiple.ln(), position].map(|number| (number * PRECISION).round() as i64);
         if let Some(known) = self.made.borrow().get(&key) {
             return Some(known.clone());
         }
@@ -38,15 +39,16 @@ impl Writer {
             true => table.resized(table.rows * multiple),
             false => table.clone(),
         });
-        let made = Rc::new(self.model.simulate(&Scenario { tables, lean, ..scenario }).tables);
+        let made = Rc::new(self.model.simulate(&Scenario { tables, shift: Shift::All(position), ..scenario }).tables);
         self.made.borrow_mut().insert(key, made.clone());
         Some(made)
     }
 
     /// `table` as this application leaves it. One that has a size already keeps it: the user gave it, or asks about
     /// growth. Its columns are then those of a run that large.
-    fn fill(&self, table: &Table, pair: &Pair, lean: f64) -> Option<Table> {
-        let rows_at = |multiple, lean| Some(self.made(multiple, lean)?.list[pair.from].rows.max(1.0) * pair.share);
+    fn fill(&self, table: &Table, pair: &Pair, position: f64) -> Option<Table> {
+        let rows_at =
+            |multiple, position| Some(self.made(multiple, position)?.list[pair.from].rows.max(1.0) * pair.share);
         let (rows, source) = match table.source {
             Source::Dev | Source::Profile | Source::Scale | Source::WholeTable => {
                 (rows_at(1.0, 0.0)?, Source::EarlierStep)
@@ -54,12 +56,12 @@ impl Writer {
             given => (table.rows, given),
         };
         let multiple = rows.max(1.0) / rows_at(1.0, 0.0)?;
-        let leaning =
-            if source == Source::EarlierStep { rows_at(multiple, lean)? / rows_at(multiple, 0.0)? } else { 1.0 };
-        let tables = self.made(multiple, lean)?;
+        let shifted =
+            if source == Source::EarlierStep { rows_at(multiple, position)? / rows_at(multiple, 0.0)? } else { 1.0 };
+        let tables = self.made(multiple, position)?;
         let made = &tables.list[pair.from];
         Some(Table {
-            rows: rows * leaning,
+            rows: rows * shifted,
             source,
             files: made.files.clone(),
             files_rows: made.files_rows,
@@ -88,11 +90,11 @@ pub(super) fn connect(members: Vec<Member>) -> Result<Chained, Error> {
             Some((place, as_borrowed(sources.list.iter().find(|source| source.name == own[place].name)?)))
         };
         let (borrowed, earlier): (Vec<_>, _) = (borrowed.filter_map(source).collect(), writers.clone());
-        model.hand_over = Some(Box::new(move |tables, lean| {
+        model.hand_over = Some(Box::new(move |tables, position| {
             let mut tables = tables.clone();
             borrowed.iter().for_each(|(place, source)| tables.list[*place] = source.clone());
             for pair in &pairs {
-                let filled = earlier[pair.writer].fill(&tables.list[pair.to], pair, lean);
+                let filled = earlier[pair.writer].fill(&tables.list[pair.to], pair, position);
                 filled.into_iter().for_each(|filled| tables.list[pair.to] = filled);
             }
             tables

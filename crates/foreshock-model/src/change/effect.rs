@@ -19,6 +19,7 @@ use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
 use crate::simulate::Simulation;
 use crate::stages::Stage;
+use crate::statistics::Shift;
 
 /// A smaller change in time has no direction.
 const LEAST_CHANGE: f64 = 0.03;
@@ -86,11 +87,15 @@ impl Baseline {
         let mut stages = self.stages(&runs, model);
         set_stages(forecast, &stages);
 
-        let leaning = [-1.0, 1.0].map(|lean| {
-            let before = self.production.simulate(&Scenario { lean, ..then.clone() }).duration;
-            anchored(measured.duration_s, before, model.simulate(&Scenario { lean, ..now.clone() }).duration)
+        let ends = [-1.0, 1.0].map(|position| {
+            let before = self.production.simulate(&Scenario { shift: Shift::All(position), ..then.clone() }).duration;
+            anchored(
+                measured.duration_s,
+                before,
+                model.simulate(&Scenario { shift: Shift::All(position), ..now.clone() }).duration,
+            )
         });
-        let time = time(medians.duration_s, leaning, sigma_s(&stages, &runs.after));
+        let time = time(medians.duration_s, ends, sigma_s(&stages, &runs.after));
         let noisy = |end: f64| (end / time.p50).ln().hypot(Z90 * RUN_NOISE).exp();
         let duration_s = Interval { p10: time.p50 / noisy(time.p10), p50: time.p50, p90: time.p50 * noisy(time.p90) };
         forecast.quantities = Quantities { duration_s, ..all_moved(forecast.quantities, medians) };
@@ -250,10 +255,10 @@ fn sigma_s(stages: &[StageChange], after: &Simulation) -> f64 {
     f64::sqrt(SHARED_ERROR * together * together + (1.0 - SHARED_ERROR) * apart)
 }
 
-/// `leaning` is the time with what is assumed of the data taken low, and high.
-fn time(median: f64, leaning: [f64; 2], sigma_s: f64) -> Interval {
+/// `ends` is the time with what is assumed of the data taken low, and high.
+fn time(median: f64, ends: [f64; 2], sigma_s: f64) -> Interval {
     let width = |end: f64| (end / median).ln().hypot(Z90 * sigma_s / median).exp();
-    let (least, most) = (leaning[0].min(leaning[1]).min(median), leaning[0].max(leaning[1]).max(median));
+    let (least, most) = (ends[0].min(ends[1]).min(median), ends[0].max(ends[1]).max(median));
     Interval { p10: median / width(least), p50: median, p90: median * width(most) }
 }
 

@@ -71,7 +71,7 @@ impl Dev<'_> {
                     known.values.get(&renamed(&name)).is_none_or(|theirs| shown.shared_by < theirs.shared_by)
                 };
                 if let Some(shown) = learned.values.get(&name).filter(is_better) {
-                    let sources = Sources { tables: &grown, learned, lean: 0.0 };
+                    let sources = Sources { tables: &grown, learned, guesses: &Default::default() };
                     let population = sources.column(table, column, data_type.clone()).population.value;
                     let table_rows = table.used_rows();
                     known.values.insert(

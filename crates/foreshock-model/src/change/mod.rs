@@ -205,7 +205,7 @@ impl Model {
             |table: &&Table| !is_sized(table, tables, volume) && table.cut_rows.is_none() && !table.files.is_empty();
         let unknown = unseen.iter().map(|place| &tables.list[*place]).filter(is_unknown).cloned().collect();
         let sized = tables.in_production(&as_it_was)?;
-        *tables = laid_out(Sources { tables: &sized, learned: &Learned::default(), lean: 0.0 });
+        *tables = laid_out(Sources { tables: &sized, learned: &Learned::default(), guesses: &Default::default() });
         Ok(Inputs { application, places, volume: as_it_was, unknown, assumptions })
     }
 }

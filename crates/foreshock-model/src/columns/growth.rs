@@ -8,7 +8,7 @@ use crate::defaults::{
     SMALL_TABLE_ROWS,
 };
 use crate::ir::{Source, Table};
-use crate::statistics::{Basis, Column, Figure, Origin, guessed_exponent};
+use crate::statistics::{Basis, Column, Figure, Origin, Subject, guessed_exponent};
 
 impl Sources<'_> {
     /// Takes a column from the size at which it was described to its table's.
@@ -57,12 +57,10 @@ impl Sources<'_> {
                         }
                         false => guessed_exponent(&column.data_type, column.population.value),
                     };
-                    let leaning = if is_profiled && (exponent == 0.0 || exponent == 1.0) {
-                        0.0
-                    } else {
-                        self.lean * EXPONENT_SPREAD
-                    };
-                    (growth.powf((exponent + leaning).clamp(0.0, 1.0)), "the usual growth of values like its")
+                    let is_plain = is_profiled && (exponent == 0.0 || exponent == 1.0);
+                    let spread = if is_plain { 0.0 } else { EXPONENT_SPREAD };
+                    let position = self.guesses.position(Subject::Values(name.clone()), spread * growth.ln().abs());
+                    (growth.powf((exponent + position * spread).clamp(0.0, 1.0)), "the usual growth of values like its")
                 }
             },
         };
@@ -71,7 +69,7 @@ impl Sources<'_> {
             _ if table.counted && factor == 1.0 => Basis::Measured,
             _ => Basis::Derived,
         };
-        column.population = Figure { value: (column.population.value * factor).max(1.0), basis, spread: 0.0, reason };
+        column.population = Figure { value: (column.population.value * factor).max(1.0), basis, reason };
         origin.values_growth = factor.max(1.0);
         if factor > 1.0 || growth > 1.0 && rows_then <= SMALL_TABLE_ROWS {
             // Among few values each is listed, though only one that stands out stays as large.

@@ -29,8 +29,8 @@ pub(super) fn for_conditions(origin: &Origin, listed: &ColumnProfile, has_dev_co
     }
 }
 
-/// Takes what `listed` tells of a table of `rows`. `lean` is as in [`super::Sources`].
-pub(super) fn correct(column: &mut Column, listed: &ColumnProfile, rows: f64, lean: f64) {
+/// Takes what `listed` tells of a table of `rows`. `guess` gives the factor on a guessed number of values, for its spread.
+pub(super) fn correct(column: &mut Column, listed: &ColumnProfile, rows: f64, guess: &dyn Fn(f64) -> f64) {
     let rows = rows.max(1.0);
     if listed.knows(Measure::Nulls) {
         let (nulls, before) = ((listed.nulls.f64() / rows).min(1.0), column.nulls);
@@ -52,13 +52,13 @@ pub(super) fn correct(column: &mut Column, listed: &ColumnProfile, rows: f64, le
             column.population = Figure::derived(f64::INFINITY, "its files' dictionaries and ranges");
             if !column.entity.is_key {
                 // The size of a dictionary is in doubt by about as much as a guessed growth.
-                column.show((distinct * (EXPONENT_SPREAD * lean).exp()).clamp(1.0, present * UNIQUE_SHARE + 1.0), rows);
+                column.show((distinct * guess(EXPONENT_SPREAD)).clamp(1.0, present * UNIQUE_SHARE + 1.0), rows);
             }
         }
         (None, Some((least, most))) if is_whole && !column.entity.is_key => {
             let room = most - least + 1.0;
             if expected > occupancy::seen(room, present) {
-                column.population = Figure::assumed(room, 0.0, "as many values as its range has room for");
+                column.population = Figure::assumed(room, "as many values as its range has room for");
             }
         }
         (None, _) => {}

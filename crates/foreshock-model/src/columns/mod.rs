@@ -4,6 +4,7 @@ mod files;
 mod growth;
 mod metadata;
 mod profile;
+mod surprises;
 
 use std::rc::Rc;
 
@@ -14,22 +15,22 @@ pub use self::profile::{data_type, describe};
 use crate::identity::hash;
 use crate::ir::{Source, Table, Tables};
 use crate::learned::Learned;
-use crate::statistics::{Column, Entity, Key, Lineage, Origin};
+use crate::statistics::{Column, Entity, Guesses, Key, Lineage, Origin, Subject};
 
 /// Everything that says what columns hold.
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
     pub tables: &'a Tables,
     pub learned: &'a Learned,
-    /// From -1 to 1: whether what is only assumed is taken low, as likeliest, or high.
-    pub lean: f64,
+    pub guesses: &'a Guesses,
 }
 
 impl Sources<'_> {
     /// A column of an input.
     pub fn column(&self, table: &Table, name: &str, data_type: DataType) -> Column {
         let (mut column, origin) = self.described(table, name, data_type);
-        self.learned.size(&mut column, hash(&table.name, [hash(&name.to_lowercase(), [])]), self.lean);
+        let widths = Subject::Widths(table.name.clone());
+        self.learned.size(&mut column, hash(&table.name, [hash(&name.to_lowercase(), [])]), self.guesses, widths);
         let shares =
             self.learned.hot_shares.get(&origin.name()).filter(|_| !column.is_counted() && column.hot.is_empty());
         if let Some(shares) = shares {
@@ -39,6 +40,7 @@ impl Sources<'_> {
                 .map(|(rank, share)| (Key::anonymous(&name.to_lowercase(), rank), *share))
                 .collect();
         }
+        self.add_surprises(&mut column, &origin, table);
         column.distinct = column.distinct_among(table.used_rows());
         column.domain = column.distinct;
         Column { lineage: Lineage { origin: Some(Rc::new(origin)), unchanged: true, ..Lineage::default() }, ..column }
@@ -52,7 +54,9 @@ impl Sources<'_> {
             let profile = table.dev_profile.clone();
             let without = Table { profile, dev_profile: None, counted: false, rows: profiled_rows, ..table.clone() };
             let (mut column, mut origin) = self.described(&without, name, data_type);
-            metadata::correct(&mut column, listed, profiled_rows, self.lean);
+            metadata::correct(&mut column, listed, profiled_rows, &|spread| {
+                self.guesses.factor(Subject::Values(origin.name()), spread)
+            });
             if origin.profile.is_none() {
                 (origin.profiled_rows, origin.values_growth) = (profiled_rows, 1.0);
             }

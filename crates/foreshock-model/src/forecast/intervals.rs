@@ -32,7 +32,8 @@ fn interval(p50: f64, ends: [f64; 2], sigma: f64) -> Interval {
 
 impl Spread {
     pub fn of(model: &Model, scenario: &Scenario) -> Spread {
-        let at = |lean| model.simulate(&Scenario { lean, ..scenario.clone() });
+        let at =
+            |position| model.simulate(&Scenario { shift: crate::statistics::Shift::All(position), ..scenario.clone() });
         let tables = &scenario.tables;
         let is_unseen = tables.largest().is_some_and(|table| !table.is_scanned())
             && (model.dev.is_planned || tables.largest_rows() > 2.0 * model.dev.tables.largest_rows());
@@ -46,7 +47,7 @@ impl Spread {
             scenario.slowness_sigma.hypot(RUN_NOISE).hypot(f64::from(is_unseen) * UNSEEN_SHAPE_SIGMA)
         };
         // Every figure follows the rows, as far as those are guessed.
-        let guessed = tables.inputs().map(|table| table.rows * table.rows_figure().spread).sum::<f64>();
+        let guessed = tables.inputs().map(|table| table.rows * table.rows_spread()).sum::<f64>();
         let rows_sigma = guessed / tables.total_rows().max(1.0) / Z90;
         Spread { likeliest: at(0.0), ends: [at(-1.0), at(1.0)], speed_sigma, rows_sigma, is_fitted_whole }
     }

@@ -19,9 +19,7 @@ fn link(subject: impl Into<String>, figure: impl ToString, basis: Basis, reason:
 }
 
 fn rows(subject: String, figure: Figure) -> Link {
-    let [low, high] = [-1.0, 1.0].map(|lean| Rows::round(figure.leaning(lean).value));
-    let range = if figure.spread > 0.0 { format!(" ({low} to {high})") } else { String::new() };
-    link(subject, format!("{} rows{range}", Rows::round(figure.value)), figure.basis, figure.reason)
+    link(subject, format!("{} rows", Rows::round(figure.value)), figure.basis, figure.reason)
 }
 
 impl Model {

@@ -105,7 +105,7 @@ impl<'a> Aggregation<'a> {
         let summed = |data_type| {
             let range = value.range.map(|(least, most)| (least * rows, most * rows));
             let values = value.domain * rows.max(1.0);
-            let population = Figure::assumed(values, 0.0, "sums of its argument's values");
+            let population = Figure::assumed(values, "sums of its argument's values");
             Column { population, domain: f64::INFINITY, range, ..Column::unknown(data_type, entity) }
         };
         let blob = |data_type, width: Figure, compressed| {
@@ -146,6 +146,6 @@ impl<'a> Aggregation<'a> {
 pub fn counter(mean: f64, entity: Entity) -> Column {
     let spread = 4.0 * (mean - 1.0).max(0.0).sqrt();
     let range = Some(((mean - spread / 2.0).max(1.0), mean + spread / 2.0));
-    let population = Figure::assumed(spread + 1.0, 0.0, "counts spread as by chance");
+    let population = Figure::assumed(spread + 1.0, "counts spread as by chance");
     Column { population, domain: population.value, range, ..Column::unknown(DataType::Long, entity) }
 }

@@ -35,7 +35,7 @@ pub fn result(column: &Column, to: &DataType) -> Column {
 }
 
 fn assumed(days: f64) -> Figure {
-    Figure::assumed(days, 0.0, "the usual span of dates")
+    Figure::assumed(days, "the usual span of dates")
 }
 
 pub fn work(from: &DataType, to: &DataType) -> Work {

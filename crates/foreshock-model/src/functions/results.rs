@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
         let population = varying().map(|value| value.population.value).product();
         let is_of_one = varying().all(|value| value.entity.id == base.entity.id);
         Column {
-            population: Figure::assumed(population, 0.0, "its arguments' values, combined freely"),
+            population: Figure::assumed(population, "its arguments' values, combined freely"),
             domain: f64::INFINITY,
             hot: Rc::new([]),
             layout: Layout::default(),
@@ -86,7 +86,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn coarse(&self, data_type: DataType, values: f64) -> Column {
-        coarsened(self.richest(), data_type, Figure::assumed(values, 0.0, "the values that the function can give"))
+        coarsened(self.richest(), data_type, Figure::assumed(values, "the values that the function can give"))
     }
 
     /// Another value in each row.
@@ -315,8 +315,7 @@ pub fn other(call: &Call) -> Column {
     let like = call.richest();
     let mut column = call.guessed(like.data_type.clone());
     if like.width() > 0.0 {
-        column.size =
-            Size { width: Figure::assumed(like.width(), 0.0, "as wide as its argument"), name: None, ..like.size };
+        column.size = Size { width: Figure::assumed(like.width(), "as wide as its argument"), name: None, ..like.size };
     }
     column
 }

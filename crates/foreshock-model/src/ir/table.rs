@@ -137,7 +137,7 @@ impl Table {
 
     pub fn rows_figure(&self) -> Figure {
         match self.source {
-            Source::Dev => Figure::assumed(self.rows, 0.0, "as large as in dev, since nothing gave its size"),
+            Source::Dev => Figure::assumed(self.rows, "as large as in dev, since nothing gave its size"),
             Source::Profile => Figure::measured(self.rows, "its profile"),
             Source::Log => Figure::measured(self.rows, "production's log"),
             Source::Rows => Figure::measured(self.rows, "--rows"),
@@ -147,9 +147,14 @@ impl Table {
             Source::EarlierStep => Figure::derived(self.rows, "what an earlier step made"),
             Source::Plan => Figure::measured(self.rows, "the plan"),
             Source::Size | Source::Unknown => {
-                Figure::assumed(self.rows, GUESSED_ROWS_SPREAD, "its size, over the usual width of as many columns")
+                Figure::assumed(self.rows, "its size, over the usual width of as many columns")
             }
         }
+    }
+
+    /// The logarithm of its rows' 90th percentile over their median, if they were guessed from its size.
+    pub fn rows_spread(&self) -> f64 {
+        if matches!(self.source, Source::Size | Source::Unknown) { GUESSED_ROWS_SPREAD } else { 0.0 }
     }
 
     pub fn is_columnar(&self) -> bool {

@@ -1,6 +1,7 @@
 //! An operator's rows in dev, as estimated and as counted.
 
-use crate::defaults::{SKETCH_ERROR, Z90};
+use crate::defaults::{FEW_ROWS, SKETCH_ERROR, Z90};
+use crate::prices::{Doubt, Guessed};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Count {
@@ -8,6 +9,8 @@ pub struct Count {
     pub counted: f64,
     /// The rows of which these are a share, if they are one.
     pub among: f64,
+    /// The rows of the operator's largest input.
+    pub input: f64,
     /// Whether the estimate rested on dev's own profile.
     pub informed: bool,
 }
@@ -20,22 +23,42 @@ impl Count {
         informed && (!self.informed || (self.counted - self.estimated).abs() <= chance)
     }
 
-    /// No rows means too few to tell, and a few rows tell little.
-    fn likely(&self, lean: f64) -> f64 {
-        let counted = if self.counted > 0.0 { self.counted } else { 0.5f64.min(self.estimated) };
-        let chance = if self.counted == self.estimated { 0.0 } else { Z90 / counted.max(0.5).sqrt() };
-        counted * (lean * chance).exp()
+    /// No rows means too few to tell.
+    fn likely(&self) -> f64 {
+        if self.counted > 0.0 { self.counted } else { 0.5f64.min(self.estimated) }
+    }
+
+    /// The logarithm of how many times the estimate missed. A few rows more or less are no miss.
+    pub fn miss(&self) -> f64 {
+        ((self.counted + FEW_ROWS) / (self.estimated + FEW_ROWS)).ln().abs()
+    }
+
+    /// Why the same operator may not give `rows` from an `input` of another size.
+    pub fn doubt(&self, kind: Guessed, is_profiled: bool, rows: f64, input: f64) -> Doubt {
+        let growth = input.max(1.0) / self.input.max(1.0);
+        // What dev counted of the very same rows is no sample.
+        let unseen = (1.0 - growth.min(growth.recip())).sqrt();
+        let is_chance = self.counted != self.estimated && !self.leaves(is_profiled);
+        Doubt {
+            kind,
+            is_profiled,
+            chance: if is_chance { unseen * Z90 / self.likely().max(0.5).sqrt() } else { 0.0 },
+            distance: growth.ln().abs(),
+            miss: unseen * self.miss(),
+            departure: ((rows + FEW_ROWS) / (self.likely() * growth + FEW_ROWS)).ln().abs(),
+        }
     }
 
     /// What to multiply production's estimate by.
-    pub fn factor(&self, lean: f64) -> f64 {
-        if self.estimated > 0.0 { self.likely(lean) / self.estimated } else { 1.0 }
+    pub fn factor(&self) -> f64 {
+        if self.estimated > 0.0 { self.likely() / self.estimated } else { 1.0 }
     }
 
     /// Corrects a share so that it stays one: as if each row had more, or fewer, chances to pass.
-    pub fn share(&self, share: f64, lean: f64) -> f64 {
+    /// `shifted` multiplies dev's count.
+    pub fn share(&self, share: f64, shifted: f64) -> f64 {
         const NEARLY_ALL: f64 = 0.999;
-        let (estimated, counted) = (self.estimated / self.among, self.likely(lean) / self.among);
+        let (estimated, counted) = (self.estimated / self.among, self.likely() * shifted / self.among);
         if self.among <= 0.0 || estimated <= 0.0 {
             return if self.counted > 0.0 && share <= 0.0 { counted.min(1.0) } else { share };
         }
@@ -52,8 +75,8 @@ mod tests {
 
     #[test]
     fn the_share_that_dev_was_given_becomes_the_share_that_it_counted() {
-        let count = Count { estimated: 300.0, counted: 900.0, among: 1000.0, informed: false };
-        assert!((count.share(0.3, 0.0) - 0.9).abs() < 1e-9);
-        assert!((0.9..1.0).contains(&count.share(0.6, 0.0)));
+        let count = Count { estimated: 300.0, counted: 900.0, among: 1000.0, input: 1000.0, informed: false };
+        assert!((count.share(0.3, 1.0) - 0.9).abs() < 1e-9);
+        assert!((0.9..1.0).contains(&count.share(0.6, 1.0)));
     }
 }

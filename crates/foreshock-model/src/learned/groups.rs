@@ -1,5 +1,6 @@
 //! Fits a key's groups to what dev counted.
 
+use super::Count;
 use crate::defaults::{EXPONENT_SPREAD, LARGEST_CLUMP, SKETCH_ERROR};
 use crate::statistics::{Fit, Grouping, guessed_exponent, occupancy};
 
@@ -9,7 +10,8 @@ pub struct Groups {
     task_fit: Fit,
     /// Whether dev's own profile described the key.
     pub informed: bool,
-    input_rows: f64,
+    /// The groups before any fit, and as counted.
+    pub count: Count,
     /// How the bound on an open key grows with the rows.
     exponent: f64,
 }
@@ -46,12 +48,13 @@ impl Groups {
         let rows = grouping.input_rows;
         let count = |fit: &Fit| grouping.count(rows, 1.0, fit);
         let mut fit = Fit::default();
+        let blind = Count { estimated: count(&fit), counted, among: 0.0, input: rows, informed };
         if grouping.sets.iter().any(|(keys, _)| keys.is_open()) {
             // With no value repeated, the population is only known to be far larger than the rows.
             fit.most = occupancy::domain(counted, rows).min(counted * counted);
             let columns = grouping.sets.iter().flat_map(|(keys, _)| &keys.columns);
             let exponent = columns.map(|column| guessed_exponent(&column.data_type, fit.most)).fold(0.0, f64::max);
-            return Groups { fit, task_fit: fit, informed, input_rows: rows, exponent };
+            return Groups { fit, task_fit: fit, informed, count: blind, exponent };
         }
         // Where a profile counted this very key, it has shown already how its columns go together.
         let may_combine = !grouping.sets.iter().all(|(keys, _)| keys.is_profiled()) || rows >= LARGEST_CLUMP * counted;
@@ -79,13 +82,14 @@ impl Groups {
                 with_clumps(fit, rows / tasks, groups / tasks, count)
             }
         });
-        Groups { fit, task_fit, informed, input_rows: rows, exponent: 0.0 }
+        Groups { fit, task_fit, informed, count: blind, exponent: 0.0 }
     }
 
-    /// Both fits for `rows`.
-    pub fn fits(&self, rows: f64, lean: f64) -> (Fit, Fit) {
-        let exponent = (self.exponent + lean * EXPONENT_SPREAD).clamp(0.0, 1.0);
-        let most = self.fit.most * (rows / self.input_rows.max(1.0)).max(1.0).powf(exponent);
+    /// Both fits for `rows`. `guess` tells where to take the growth of an open key, for its spread.
+    pub fn fits(&self, rows: f64, guess: impl Fn(f64) -> f64) -> (Fit, Fit) {
+        let distance = if self.fit.most.is_finite() { (rows / self.count.input.max(1.0)).max(1.0).ln() } else { 0.0 };
+        let exponent = (self.exponent + guess(EXPONENT_SPREAD * distance) * EXPONENT_SPREAD).clamp(0.0, 1.0);
+        let most = self.fit.most * (rows / self.count.input.max(1.0)).max(1.0).powf(exponent);
         (Fit { most, ..self.fit }, Fit { most, ..self.task_fit })
     }
 }

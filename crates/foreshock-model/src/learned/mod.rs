@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, HashMap};
 pub use self::count::Count;
 pub use self::groups::Groups;
 pub use self::links::parents;
-use crate::defaults::{LEAST_GROWTH_SHOWN, LEAST_REPEATS};
+use crate::defaults::{LEAST_GROWTH_SHOWN, LEAST_REPEATS, WIDTH_SPREAD};
 use crate::identity::Id;
-use crate::statistics::{Column, ColumnName, Figure, Size};
+use crate::statistics::{Column, ColumnName, Figure, Guesses, Size, Subject};
 
 #[derive(Clone, Debug, Default)]
 pub struct Learned {
@@ -75,7 +75,7 @@ impl Learned {
     }
 
     /// Gives a column whose width is only guessed the width that dev showed for `name`.
-    pub fn size(&self, column: &mut Column, name: Id, lean: f64) {
+    pub fn size(&self, column: &mut Column, name: Id, guesses: &Guesses, subject: Subject) {
         let guess = column.size.width;
         if !guess.is_assumed() {
             return;
@@ -85,7 +85,8 @@ impl Learned {
                 let bytes = guess.value * width.factor + width.added;
                 Figure::measured(if guess.value > 0.0 { bytes.max(8.0) } else { bytes }, width.reason)
             }
-            None => guess.leaning(lean),
+            None if guess.value == 0.0 => guess,
+            None => guess.at(guess.value * guesses.factor(subject, WIDTH_SPREAD)),
         };
         if guess.value == 0.0 && width.value > 0.0 {
             column.data_type = foreshock_types::DataType::Binary;

@@ -10,9 +10,11 @@ use foreshock_types::DataType;
 
 use crate::columns::{Sources, stored_bytes};
 use crate::defaults::UNCOUNTED_SPREAD;
+use crate::identity::Id;
 use crate::ir::{Node, Tables};
 use crate::learned::{Count, Learned};
-use crate::statistics::{Column, Figure};
+use crate::prices::{Doubt, Guessed};
+use crate::statistics::{Column, Figure, Guesses, Subject};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
@@ -31,8 +33,7 @@ pub struct Context<'a> {
     /// What [`Pass::Discover`] finds. It takes effect only in the next pass.
     pub found: Learned,
     pub pass: Pass,
-    /// From -1 to 1: whether what is only assumed is taken low, as likeliest, or high.
-    pub lean: f64,
+    pub guesses: Guesses,
     /// Inputs' columns, each with what it takes in the files. A large plan scans the same ones many times.
     described: HashMap<(usize, String, DataType), (Column, Option<f64>)>,
 }
@@ -49,21 +50,45 @@ pub struct Estimate {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(tables: &'a Tables, learned: &'a Learned, pass: Pass, lean: f64) -> Self {
+    pub fn new(tables: &'a Tables, learned: &'a Learned, pass: Pass) -> Self {
         Context {
             tables,
             learned: Cow::Borrowed(learned),
             found: Learned::default(),
             pass,
-            lean,
+            guesses: Guesses::default(),
             described: HashMap::new(),
         }
+    }
+
+    /// The same, with its guesses noted and shifted by `guesses`.
+    pub fn guessing(self, guesses: &Guesses) -> Self {
+        Context { guesses: guesses.clone(), ..self }
+    }
+
+    /// Gives a computed column whose width is only guessed the width that dev showed for `name`.
+    pub fn size(&self, column: &mut Column, name: Id) {
+        self.learned.size(column, name, &self.guesses, Subject::ComputedWidths);
+    }
+
+    /// The rows of an operator's largest input.
+    pub fn input_rows(&self, node: &Node) -> f64 {
+        let table_rows = || self.tables.of(node).map_or(0.0, |table| table.rows);
+        node.children.iter().map(Node::rows).reduce(f64::max).unwrap_or_else(table_rows)
+    }
+
+    /// Notes that an operator's `rows` are a guess, and tells what to multiply them by. `count` is dev's.
+    pub fn guess(&self, node: &Node, kind: Guessed, is_profiled: bool, rows: f64, count: Option<&Count>) -> f64 {
+        let chance = if is_profiled { 0.0 } else { UNCOUNTED_SPREAD };
+        let uncounted = Doubt { kind, is_profiled, chance, distance: 0.0, miss: 0.0, departure: 0.0 };
+        let doubt = count.map_or(uncounted, |count| count.doubt(kind, is_profiled, rows, self.input_rows(node)));
+        self.guesses.output_factor(node.op.identity, doubt)
     }
 
     /// A column of the input at `place`, and its bytes in the files if a profile measured them.
     pub fn input_column(&mut self, place: usize, name: &str, data_type: DataType) -> (Column, Option<f64>) {
         let (sources, table) =
-            (Sources { tables: self.tables, learned: &self.learned, lean: self.lean }, &self.tables.list[place]);
+            (Sources { tables: self.tables, learned: &self.learned, guesses: &self.guesses }, &self.tables.list[place]);
         let describe = |(_, name, data_type): &(usize, String, DataType)| {
             let column = sources.column(table, name, data_type.clone());
             let stored = stored_bytes(&column, table);
@@ -86,23 +111,24 @@ impl<'a> Context<'a> {
         let Estimate { rows, among, informed, reason } = estimate;
         if let Some(counted) = counted {
             if self.pass == Pass::Learn {
-                let count = Count { estimated: rows, counted, among: among.unwrap_or(0.0), informed };
+                let input = self.input_rows(node);
+                let count = Count { estimated: rows, counted, among: among.unwrap_or(0.0), input, informed };
                 self.learned.to_mut().counts.insert(node.op.identity, count);
             }
             return Figure::measured(counted, "the run's own count");
         }
-        match self.learned.counts.get(&node.op.identity).filter(|_| self.pass == Pass::Forecast) {
+        let count = self.learned.counts.get(&node.op.identity).filter(|_| self.pass == Pass::Forecast);
+        let shifted_by = |shifted: f64| match count {
             Some(count) if !count.leaves(informed) => match among.filter(|among| *among > 0.0 && count.among > 0.0) {
                 Some(among) => {
-                    Figure::derived(among * count.share(rows / among, self.lean), "the share that dev counted")
+                    Figure::derived(among * count.share(rows / among, shifted), "the share that dev counted")
                 }
-                None => Figure::derived(rows * count.factor(self.lean), "scaled from dev's count"),
+                None => Figure::derived(rows * count.factor() * shifted, "scaled from dev's count"),
             },
-            _ if informed => Figure::derived(rows, reason),
-            _ => {
-                let guess = Figure::assumed(rows, UNCOUNTED_SPREAD, reason).leaning(self.lean);
-                guess.at(guess.value.min(among.unwrap_or(f64::MAX)))
-            }
-        }
+            _ if informed => Figure::derived((rows * shifted).min(among.unwrap_or(f64::MAX).max(rows)), reason),
+            _ => Figure::assumed((rows * shifted).min(among.unwrap_or(f64::MAX)), reason),
+        };
+        let kind = if node.children.len() > 1 { Guessed::Matches } else { Guessed::Share };
+        shifted_by(self.guess(node, kind, informed, shifted_by(1.0).value, count))
     }
 }

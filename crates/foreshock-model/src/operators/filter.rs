@@ -69,9 +69,8 @@ fn bloom(node: &Node, mut output: Relation, context: &Context) -> Relation {
         let (keys, rows) = (evaluate(key, &subquery.plan.output), output.rows());
         let Some(own) = output.column_mut(*column) else { continue };
         let counted = join.and_then(|join| context.learned.counts.get(&join));
-        let matching = (keys.distinct / keys.domain.max(own.domain)
-            * counted.map_or(1.0, |count| count.factor(context.lean)))
-        .min(1.0);
+        let matching =
+            (keys.distinct / keys.domain.max(own.domain) * counted.map_or(1.0, |count| count.factor())).min(1.0);
         let false_positives = (-(-f64::from(BLOOM_HASHES) * keys.distinct / BLOOM_BITS).exp_m1()).powi(BLOOM_HASHES);
         let share = (matching + (1.0 - matching) * false_positives).max(1e-12);
         own.population.value = (own.population.value * share).max(1.0);

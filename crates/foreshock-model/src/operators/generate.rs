@@ -39,11 +39,7 @@ impl Rule for Generate<'_> {
             let mut element =
                 array.as_deref().map_or_else(|| Column::unknown(DataType::String, Entity::rows_of(0)), element_of);
             if element.size.name.is_none() {
-                context.learned.size(
-                    &mut element,
-                    crate::identity::hash("", [node.op.signature, place as u64]),
-                    context.lean,
-                );
+                context.size(&mut element, crate::identity::hash("", [node.op.signature, place as u64]));
             }
             output.push_as(name, element);
         }

@@ -81,7 +81,7 @@ impl Rule for MergeRows<'_> {
                         "__row_operation" => Column::clone(&evaluate(&Expr::Literal("1".into()), input)),
                         name => {
                             let mut made = Column::untyped(attribute.is_long, Entity::rows_of(attribute.id));
-                            context.learned.size(&mut made, hash(name, [node.op.signature]), context.lean);
+                            context.size(&mut made, hash(name, [node.op.signature]));
                             made
                         }
                     }

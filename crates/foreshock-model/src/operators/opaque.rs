@@ -16,12 +16,12 @@ pub struct Opaque;
 impl Rule for Opaque {
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let Some(child) = node.children.first() else {
-            return Rc::new(Relation::new(Figure::assumed(node.op.metrics.task_rows.unwrap_or(0.0), 0.0, "as in dev")));
+            return Rc::new(Relation::new(Figure::assumed(node.op.metrics.task_rows.unwrap_or(0.0), "as in dev")));
         };
         let (rows, reason) = (node.children.iter().map(Node::rows).sum(), "a row for each row");
         let rows = match node.op.metrics.rows {
             Some(_) => context.rows(node, Estimate { rows, among: None, informed: false, reason }),
-            None => Figure::assumed(rows, 0.0, reason),
+            None => Figure::assumed(rows, reason),
         };
         Rc::new(Relation { rows, ..child.output.passed_on() })
     }

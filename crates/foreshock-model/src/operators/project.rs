@@ -28,7 +28,7 @@ impl Rule for Project<'_> {
                 .is_some_and(|column| column.size.width.is_assumed() && column.size.name.is_none())
             {
                 let name = hash("", [node.op.signature, place as u64]);
-                output.column_mut(id).into_iter().for_each(|column| context.learned.size(column, name, context.lean));
+                output.column_mut(id).into_iter().for_each(|column| context.size(column, name));
             }
         }
         Rc::new(output)

@@ -51,7 +51,7 @@ impl Rule for Python<'_> {
             }
             if column.size.width.is_assumed() && column.size.name.is_none() {
                 let size_name = hash("python", [node.op.signature, place as u64]);
-                context.learned.size(&mut column, size_name, context.lean);
+                context.size(&mut column, size_name);
                 unknown.push(size_name);
             }
             output.push_as(name, column);

@@ -73,16 +73,16 @@ pub fn over(operator: Operator, inputs: &[Node]) -> Node {
 
 /// With nothing known from dev.
 pub fn estimate(operator: Operator, inputs: &[Node]) -> Node {
-    over(operator, inputs).estimated_in(&mut Context::new(&Tables::default(), &Learned::default(), Pass::Forecast, 0.0))
+    over(operator, inputs).estimated_in(&mut Context::new(&Tables::default(), &Learned::default(), Pass::Forecast))
 }
 
 /// Over `production`, once dev has `counted` its rows over `dev`.
 pub fn estimate_after(operator: Operator, dev: &[Node], counted: f64, production: &[Node]) -> Node {
     let (tables, nothing) = (Tables::default(), Learned::default());
-    let mut context = Context::new(&tables, &nothing, Pass::Learn, 0.0);
+    let mut context = Context::new(&tables, &nothing, Pass::Learn);
     let mut node = over(operator, dev).counting(counted).estimated_in(&mut context);
     *node.children_mut() = production.to_vec();
-    node.estimated_in(&mut Context::new(&tables, &context.learned, Pass::Forecast, 0.0))
+    node.estimated_in(&mut Context::new(&tables, &context.learned, Pass::Forecast))
 }
 
 #[track_caller]

@@ -14,6 +14,7 @@ use crate::defaults::{MOST_ROWS, SIZE_SIGMAS, Z90};
 use crate::model::Model;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
+use crate::statistics::Shift;
 
 /// The logarithm of how far the model may miss the size at which memory runs out, at each end of the interval.
 pub const SIZE_ERROR: f64 = Z90 * SIZE_SIGMAS[2];
@@ -71,7 +72,7 @@ impl<'a> Premises<'a> {
         }
         let [median, own] = [End::Median, end].map(|end| trend.multiple(day.into(), end).ln());
         let error = if self.clock.noise.is_some() { SIZE_ERROR.min(median) } else { SIZE_ERROR };
-        trend.rows * self.padding * (median + end.lean() * (own - median).hypot(error)).exp()
+        trend.rows * self.padding * (median + end.position() * (own - median).hypot(error)).exp()
     }
 
     pub fn volume_on(&self, day: u32, end: End) -> Volume {
@@ -111,7 +112,7 @@ impl Course<'_> {
             return Ok(known.clone());
         }
         let scenario = model.scenario(&self.premises.volume_on(day, end), target)?;
-        let simulation = model.simulate(&Scenario { lean: end.lean(), ..scenario });
+        let simulation = model.simulate(&Scenario { shift: Shift::All(end.position()), ..scenario });
         let found = Rc::new(Day { seconds: simulation.duration * clock.bias, hazards: simulation.hazards });
         self.simulated.borrow_mut().insert(key, found.clone());
         Ok(found)
@@ -123,7 +124,7 @@ impl Course<'_> {
         let (median, own) = (self.on(day, End::Median)?.seconds.max(1e-3), self.on(day, end)?.seconds.max(1e-3));
         let added = (1.0 - self.on(0, End::Median)?.seconds / median).max(0.0);
         let sigma = noise.map_or(sigma, |noise| noise.hypot(sigma * added));
-        Ok(median * (end.lean() * (own / median).ln().hypot(Z90 * sigma)).exp())
+        Ok(median * (end.position() * (own / median).ln().hypot(Z90 * sigma)).exp())
     }
 
     pub fn duration(&self, day: u32) -> Result<Interval, Error> {

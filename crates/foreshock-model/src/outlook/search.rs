@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
         let rows = |day: Option<u32>, end: End| Some(Rows::round(lead?.rows * lead?.multiple(day?.into(), end)));
         let (middle, other) = (rows(median, End::Median), [rows(Some(soonest), end), rows(latest, End::Low)]);
         // The interval of its dates is mostly that of the growth, which says nothing of the size.
-        let apart = |lean: f64| middle.map(|rows| Rows::round(rows.f64() * (lean * SIZE_ERROR).exp()));
+        let apart = |position: f64| middle.map(|rows| Rows::round(rows.f64() * (position * SIZE_ERROR).exp()));
         let floor = lead.filter(|_| self.evidence.is_some()).map(|lead| Rows::round(lead.rows));
         let least = other[0].into_iter().chain(apart(-1.0)).min().max(floor);
         let most = if self.from.is_some() { other[1].max(apart(1.0)) } else { other[1] };

@@ -32,8 +32,8 @@ pub enum End {
 impl End {
     pub const ALL: [End; 3] = [End::Low, End::Median, End::High];
 
-    /// As `Scenario::lean`.
-    pub fn lean(self) -> f64 {
+    /// As in `Shift`.
+    pub fn position(self) -> f64 {
         self as usize as f64 - 1.0
     }
 }
@@ -168,7 +168,7 @@ impl Line {
 
     fn slope(&self, end: End) -> f64 {
         let median = self.slopes[1];
-        median + end.lean() * (self.slopes[end as usize] - median).abs().max(LEAST_RATE_SPREAD * median)
+        median + end.position() * (self.slopes[end as usize] - median).abs().max(LEAST_RATE_SPREAD * median)
     }
 }
 

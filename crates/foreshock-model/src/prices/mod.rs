@@ -1,6 +1,7 @@
 //! What each kind of work costs, and how far a measured time moves that.
 
 mod cluster;
+mod doubt;
 mod rates;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use self::cluster::{CLUSTER, ClusterPrices};
+pub use self::doubt::{Doubt, Guessed};
 pub use self::rates::{Estimate, Rates, Sample, fit_rates, pool};
 use crate::work::{Amounts, KINDS, Part, Work};
 

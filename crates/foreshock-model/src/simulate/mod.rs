@@ -3,18 +3,22 @@
 mod pricing;
 mod timeline;
 
+use std::collections::BTreeMap;
+
 use foreshock_types::FailureKind;
 use foreshock_types::forecast::{Counts, Hazard, Quantities};
 
 use crate::columns::{Sources, laid_out};
 use crate::cost::{Timed, Warmth, add_overheads};
+use crate::defaults::{UNCOUNTED_SPREAD, UNSIZED_EXPONENT};
 use crate::hazards::{self, Query, Watch};
-use crate::ir::{Node, Tables, Turn};
+use crate::ir::{Node, Source, Tables, Turn};
 use crate::model::Model;
 use crate::operators::{Context, Pass};
 use crate::planner::Planner;
 use crate::scenario::Scenario;
 use crate::stages::{Builder, Guide, Stage};
+use crate::statistics::{Guess, Guesses, Subject};
 
 pub struct Simulation {
     /// The data sets, with their files.
@@ -28,12 +32,14 @@ pub struct Simulation {
     pub slots: u32,
     /// In the order in which the run meets them.
     pub hazards: Vec<Hazard>,
+    pub guesses: BTreeMap<Subject, Guess>,
 }
 
 impl Model {
     pub(crate) fn simulate(&self, scenario: &Scenario) -> Simulation {
-        let (dev, Scenario { platform, learned, lean, .. }) = (&self.dev, scenario);
-        let tables = laid_out(Sources { tables: &self.handed(&scenario.tables, *lean), learned, lean: *lean });
+        let (dev, Scenario { platform, learned, .. }) = (&self.dev, scenario);
+        let guesses = Guesses::new(scenario.shift.clone());
+        let tables = laid_out(Sources { tables: &self.inputs(scenario, &guesses), learned, guesses: &guesses });
         let mut builder = Builder::new(platform, tables, Guide::Dev(&self.dev_stages));
         let turns = Turn::all(&dev.steps, dev.main_loop, scenario.rounds);
         let mut queries = Vec::new();
@@ -50,7 +56,8 @@ impl Model {
                     hinted: scenario.hinted,
                     notes: Vec::new(),
                 };
-                let plan = planner.plan(&query.planned, &mut Context::new(tables, learned, Pass::Forecast, *lean));
+                let plan =
+                    planner.plan(&query.planned, &mut Context::new(tables, learned, Pass::Forecast).guessing(&guesses));
                 let joins = planner.notes;
                 builder.query(query, &plan, rules);
                 Query {
@@ -87,7 +94,24 @@ impl Model {
             margin: scenario.margin,
         };
         let hazards = hazards::find(&watch, &queries, &stages, &timed, duration);
-        Simulation { tables, turns, queries, stages, timed, duration, slots, hazards }
+        Simulation { tables, turns, queries, stages, timed, duration, slots, hazards, guesses: guesses.made() }
+    }
+
+    /// The scenario's tables, with the sizes that are only guessed.
+    fn inputs(&self, scenario: &Scenario, guesses: &Guesses) -> Tables {
+        let handed_spread = if self.hand_over.is_some() { UNCOUNTED_SPREAD } else { 0.0 };
+        let tables = self.handed(&scenario.tables, guesses.position(Subject::HandedOver, handed_spread));
+        let growth = (tables.largest_rows() / self.dev.tables.largest_rows().max(1.0)).max(1.0);
+        tables.map(|_, table| {
+            let subject = Subject::Rows(table.name.clone());
+            let factor = match table.source {
+                _ if !table.is_input() => 1.0,
+                // A table whose size nobody gave is not smaller than dev's, and may have grown with the others.
+                Source::Dev => guesses.factor(subject, UNSIZED_EXPONENT * growth.ln()).max(1.0),
+                _ => guesses.factor(subject, table.rows_spread()),
+            };
+            if factor == 1.0 { table.clone() } else { table.resized(table.rows * factor) }
+        })
     }
 }
 

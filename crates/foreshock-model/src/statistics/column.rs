@@ -8,9 +8,7 @@ use foreshock_types::profile::Measure;
 use foreshock_types::{ColumnProfile, DataType, Expr, TableProfile};
 
 use super::{Figure, occupancy};
-use crate::defaults::{
-    ARRAY_ELEMENTS, CODES, COMPRESSED_SHARE, DATES, FEW_CODES, ID_EXPONENT, INTEGER_CODES, WIDTH_SPREAD,
-};
+use crate::defaults::{ARRAY_ELEMENTS, CODES, COMPRESSED_SHARE, DATES, FEW_CODES, ID_EXPONENT, INTEGER_CODES};
 use crate::identity::{Id, hash};
 
 /// A table's name and a column's, the latter in lower case.
@@ -145,12 +143,12 @@ impl Entity {
 impl Size {
     /// What a value's type alone says.
     pub fn of_type(data_type: &DataType) -> Size {
-        let guess = |width| Figure::assumed(width, WIDTH_SPREAD, "the usual width of its type");
+        let guess = |width| Figure::assumed(width, "the usual width of its type");
         let width = match data_type {
             DataType::Array(_) | DataType::Map(..) => guess(16.0 + ARRAY_ELEMENTS * default_size(data_type)),
             DataType::Struct(fields) => guess(fixed_row_bytes(fields.len()) + default_size(data_type) / 2.0),
             DataType::String | DataType::Binary => guess(default_size(data_type)),
-            DataType::Other(_) => Figure::assumed(0.0, 0.0, "a value of unknown type is taken for a number"),
+            DataType::Other(_) => Figure::assumed(0.0, "a value of unknown type is taken for a number"),
             other => Figure::derived(if is_variable(other) { default_size(other) } else { 0.0 }, "its type"),
         };
         let is_list = matches!(data_type, DataType::Array(_) | DataType::Map(..));
@@ -177,7 +175,7 @@ impl Column {
         Column {
             size: Size::of_type(&data_type),
             data_type,
-            population: Figure::assumed(values, 0.0, "the usual number of values of its type"),
+            population: Figure::assumed(values, "the usual number of values of its type"),
             distinct: values,
             domain: values,
             nulls: 0.0,

@@ -1,4 +1,4 @@
-//! A number, with how it is known.
+//! A number, with how its own step is known. What it rests on besides is the business of `uncertainty`.
 
 pub use foreshock_types::forecast::Basis;
 
@@ -6,32 +6,25 @@ pub use foreshock_types::forecast::Basis;
 pub struct Figure {
     pub value: f64,
     pub basis: Basis,
-    /// The logarithm of its 90th percentile over its median.
-    pub spread: f64,
     pub reason: &'static str,
 }
 
 impl Figure {
     pub fn measured(value: f64, reason: &'static str) -> Figure {
-        Figure { value, basis: Basis::Measured, spread: 0.0, reason }
+        Figure { value, basis: Basis::Measured, reason }
     }
 
     pub fn derived(value: f64, reason: &'static str) -> Figure {
-        Figure { value, basis: Basis::Derived, spread: 0.0, reason }
+        Figure { value, basis: Basis::Derived, reason }
     }
 
-    pub fn assumed(value: f64, spread: f64, reason: &'static str) -> Figure {
-        Figure { value, basis: Basis::Assumed, spread, reason }
+    pub fn assumed(value: f64, reason: &'static str) -> Figure {
+        Figure { value, basis: Basis::Assumed, reason }
     }
 
     /// Another value that is known in the same way.
     pub fn at(self, value: f64) -> Figure {
         Figure { value, ..self }
-    }
-
-    /// The low end of its range at a `lean` of -1, and the high end at 1.
-    pub fn leaning(self, lean: f64) -> Figure {
-        self.at(self.value * (self.spread * lean).exp())
     }
 
     pub fn is_measured(&self) -> bool {

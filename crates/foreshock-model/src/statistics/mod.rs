@@ -2,6 +2,7 @@
 
 mod column;
 mod figure;
+mod guess;
 mod keys;
 mod relation;
 pub mod storage;
@@ -10,5 +11,6 @@ pub use foreshock_types::occupancy;
 
 pub use self::column::{Column, ColumnName, Entity, Key, Layout, Lineage, Origin, Size, guessed_exponent, number};
 pub use self::figure::{Basis, Figure};
+pub use self::guess::{Guess, Guesses, Shift, Subject};
 pub use self::keys::{Fit, Grouping, Keys};
 pub use self::relation::{Detail, LIST_HEADER_BYTES, Relation, Scanned};

@@ -24,6 +24,7 @@ use crate::platform::Platform;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
 use crate::simulate::Simulation;
+use crate::statistics::Shift;
 
 /// What the user wants of a run, and can spend.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +82,7 @@ impl Score {
 impl Model {
     /// The run with all that is assumed taken high, and with room for the model's error in memory.
     fn simulate_warily(&self, scenario: &Scenario) -> Simulation {
-        self.simulate(&Scenario { lean: 1.0, margin: MEMORY_MARGIN, ..scenario.clone() })
+        self.simulate(&Scenario { shift: Shift::All(1.0), margin: MEMORY_MARGIN, ..scenario.clone() })
     }
 }
 

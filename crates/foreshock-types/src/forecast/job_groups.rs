@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Cost, Counts, Forecast, Interval, Quantities};
+use super::{Cost, Counts, Forecast, Interval, Quantities, Unknown, Verdict};
 use crate::finding::Finding;
 use crate::summary::Failure;
 
@@ -13,6 +13,8 @@ pub struct GroupForecast {
     pub job_group: String,
     /// Why it could not be forecast.
     pub error: Option<String>,
+    /// Whether it will pass. `unknown` if it could not be forecast.
+    pub verdict: Verdict,
     /// Its quantities.
     #[serde(flatten)]
     pub quantities: Quantities<Option<Interval>>,
@@ -24,6 +26,8 @@ pub struct GroupForecast {
     pub cost: Option<Cost>,
     /// What stops it first.
     pub failure: Option<Failure>,
+    /// What was guessed, largest effect first.
+    pub unknowns: Vec<Unknown>,
     /// What the user should know, most costly first.
     pub findings: Vec<Finding>,
 }
@@ -32,9 +36,9 @@ impl GroupForecast {
     /// From a group's forecast, or the reason that it has none.
     pub fn new(job_group: String, forecast: Result<Forecast, String>) -> Self {
         match forecast {
-            Ok(Forecast { quantities, counts, cost, failure, findings, .. }) => {
+            Ok(Forecast { verdict, quantities, counts, cost, failure, unknowns, findings, .. }) => {
                 let quantities = Quantities::from_fn(|place| Some(quantities.into_array()[place]));
-                Self { job_group, error: None, quantities, counts, cost, failure, findings }
+                Self { job_group, error: None, verdict, quantities, counts, cost, failure, unknowns, findings }
             }
             Err(error) => Self { job_group, error: Some(error), ..Self::default() },
         }

@@ -10,6 +10,7 @@ mod hazard;
 mod job_groups;
 pub mod prices;
 mod tuning;
+mod verdict;
 mod verification;
 
 pub use application::{DataSetForecast, DataSetKind, StepForecast, TableChange};
@@ -24,6 +25,7 @@ pub use prices::{NodeShape, NodeType, Prices};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use tuning::{Change, ClusterOption, Tuning};
+pub use verdict::{OperatorMiss, SelfCheck, Unknown, Verdict};
 pub use verification::{Checked, OperatorCheck, StageCheck, StepCheck, Verification};
 
 use crate::finding::Finding;
@@ -163,6 +165,9 @@ pub struct Forecast {
     pub format_version: u32,
     /// The application's name.
     pub name: String,
+    /// Whether the run will pass. The figures are given under any verdict.
+    #[serde(default)]
+    pub verdict: Verdict,
     /// The run's quantities.
     #[serde(flatten)]
     pub quantities: Quantities<Interval>,
@@ -171,6 +176,12 @@ pub struct Forecast {
     pub counts: Counts<Option<Interval>>,
     /// What stops the run first.
     pub failure: Option<Failure>,
+    /// What was guessed, largest effect first.
+    #[serde(default)]
+    pub unknowns: Vec<Unknown>,
+    /// How well the model explains the dev run. Null if there was none.
+    #[serde(default)]
+    pub self_check: Option<SelfCheck>,
     /// What the user should know, most costly first.
     pub findings: Vec<Finding>,
     /// What it costs, if `--prices` gave prices.
@@ -206,7 +217,7 @@ pub struct Forecast {
     pub growth: Growth,
     /// What was assumed, in words for the user.
     pub assumptions: Vec<String>,
-    /// The further input that would narrow the interval most.
+    /// The remedy of the largest unknown.
     pub narrow_with: Option<String>,
 }
 

@@ -78,6 +78,9 @@ pub struct Failure {
     pub message: String,
     /// Where.
     pub place: Place,
+    /// The line of the user's code, where that is known.
+    #[serde(default)]
+    pub location: Option<crate::finding::Location>,
 }
 
 /// The ways in which a run fails.

@@ -47,7 +47,7 @@ impl Recording {
             step.start = first + index as f64 * DRIVER.between_queries;
             step.end = step.start;
             plans.push(step.query.as_ref().map(|query| {
-                let plan = estimate(&query.planned, &mut Context::new(&tables, &learned, Pass::Replay, 0.0));
+                let plan = estimate(&query.planned, &mut Context::new(&tables, &learned, Pass::Replay));
                 let joins = DevPlan::of(&plan, &tables, platform.rules(&query.settings), query.hints.as_deref());
                 query.makes.into_iter().for_each(|place| keep_contents(&mut tables, place, &plan));
                 joins

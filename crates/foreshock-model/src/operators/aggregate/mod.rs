@@ -8,14 +8,14 @@ use foreshock_types::Expr;
 use foreshock_types::plan::Aggregate;
 
 use super::{Context, Pass, Rule, narrowed_size, planned_row_bytes};
-use crate::defaults::UNCOUNTED_SPREAD;
 use crate::execution::{Flow, Task};
 use crate::functions::aggregates::Aggregation;
 use crate::functions::{evaluate, keys};
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
 use crate::learned::Groups;
-use crate::statistics::{Basis, Column, Detail, Entity, Figure, Grouping, Keys, Relation, occupancy};
+use crate::prices::Guessed;
+use crate::statistics::{Basis, Column, Detail, Entity, Figure, Grouping, Keys, Relation, Subject, occupancy};
 
 impl Rule for Aggregate {
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
@@ -100,16 +100,23 @@ fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &mut Context) 
     }
     // What fitted dev's guesses says nothing once a profile describes the key.
     let fitted = context.learned.groups.get(&node.op.identity).filter(|fitted| fitted.informed || !informed);
-    let (fit, task_fit) = fitted.map(|fitted| fitted.fits(input.rows(), context.lean)).unwrap_or_default();
-    let estimate = grouping.count(input.rows(), 1.0, &fit);
+    let open_growth = |spread| context.guesses.position(Subject::Output(node.op.identity), spread);
+    let (fit, mut task_fit) = fitted.map(|fitted| fitted.fits(input.rows(), open_growth)).unwrap_or_default();
+    let mut estimate = grouping.count(input.rows(), 1.0, &fit);
+    if counted.is_none() && fit.most.is_infinite() {
+        let is_profiled = all.basis() == Basis::Measured;
+        let count = context.learned.groups.get(&node.op.identity).map(|fitted| &fitted.count);
+        let shifted = context.guess(node, Guessed::Groups, is_profiled, estimate, count);
+        // The tasks' own groups follow.
+        task_fit.combinations *= shifted;
+        estimate = (estimate * shifted).max(1f64.min(estimate));
+    }
     let groups = match (counted, fitted) {
         (Some(counted), _) => Figure::measured(counted, "the run's own count"),
         (None, Some(_)) if informed => Figure::derived(estimate, "its key's values, fitted to dev's groups"),
-        (None, Some(_)) => Figure::assumed(estimate, 0.0, "dev's groups, and the usual growth of such a key"),
+        (None, Some(_)) => Figure::assumed(estimate, "dev's groups, and the usual growth of such a key"),
         (None, None) if informed => Figure::derived(estimate, "its key's values in the profile"),
-        (None, None) => {
-            Figure::assumed(estimate, UNCOUNTED_SPREAD, "the usual values of such a key").leaning(context.lean)
-        }
+        (None, None) => Figure::assumed(estimate, "the usual values of such a key"),
     };
     (grouping.groups, grouping.task_fit) = (groups.value.min(input.rows().max(counted.unwrap_or(0.0))), task_fit);
     let groups = groups.at(grouping.groups);

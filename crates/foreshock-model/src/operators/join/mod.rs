@@ -11,11 +11,11 @@ use foreshock_types::plan::{Join, JoinKind};
 use self::sides::Sides;
 use super::context::Estimate;
 use super::{Context, Pass, Rule};
-use crate::defaults::{LEAST_SELECTIVITY, SAMPLED_APART_SHARE};
+use crate::defaults::{LEAST_SELECTIVITY, SAMPLED_APART_SHARE, SKETCH_ERROR};
 use crate::execution::{Flow, Task};
 use crate::functions::conditions;
 use crate::ir::{Node, Tables};
-use crate::statistics::{Detail, Figure, Key, Relation};
+use crate::statistics::{Detail, Figure, Key, Relation, Subject};
 
 impl Rule for Join {
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
@@ -101,7 +101,9 @@ fn keep_left(kind: JoinKind, node: &Node, sides: &Sides, estimate: Estimate, con
         let matched = context.corrected(node, estimate, context.counted(node).map(flip));
         let least = if kind == JoinKind::LeftAnti && !matched.is_measured() { LEAST_SELECTIVITY * all } else { 0.0 };
         // A few keys without a match escape a profile's sketch, so the high case keeps some.
-        let all_match = node.op.metrics.rows == Some(0.0) && sides.is_left_contained() && context.lean <= 0.0;
+        let all_match = node.op.metrics.rows == Some(0.0)
+            && sides.is_left_contained()
+            && context.guesses.position(Subject::Output(node.op.identity), SKETCH_ERROR) <= 0.0;
         output.rows = match kind == JoinKind::LeftAnti && all_match {
             true => Figure::derived(0.0, "every key has a match, in dev and in the profiles"),
             false => Figure { value: flip(matched.value).max(least), ..matched },

@@ -11,7 +11,7 @@ use crate::defaults::{SKIPPING_SHOWN_BELOW, UNCOUNTED_SPREAD};
 use crate::ir::{Node, Purpose, Table};
 use crate::operators::context::Estimate;
 use crate::operators::{Context, Pass, estimate};
-use crate::statistics::{Figure, Relation, occupancy};
+use crate::statistics::{Figure, Relation, Subject, occupancy};
 
 /// Whether more than partitions decides the scan's files.
 pub fn chooses_files(scan: &Scan, node: &Node, table: &Table) -> bool {
@@ -47,8 +47,9 @@ pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, 
             let is_search = |role| matches!(role, Role::Search(_));
             match Search::within(earlier.as_ref().unwrap_or(node), &is_search) {
                 Some(search) => {
-                    let spread = search.spread(table, context.tables, context.lean);
-                    by_dev = (!spread.is_placed).then(|| like_dev(node, &search, table, context)).flatten();
+                    let position = context.guesses.position(Subject::Output(node.op.identity), UNCOUNTED_SPREAD);
+                    let spread = search.spread(table, context.tables, position);
+                    by_dev = (!spread.is_placed).then(|| like_dev(node, &search, table, context, position)).flatten();
                     (files, reason) = (spread.files, "the files that hold a match, by where the keys lie");
                 }
                 // Delta chose them by partitions, and prints no filter.
@@ -76,11 +77,7 @@ pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, 
                 |decoded: f64| in_files.filter(|rows| scan.format == "delta" && decoded < SKIPPING_SHOWN_BELOW * rows);
             let counted = context.counted(node).map(|decoded| is_skipped(decoded).unwrap_or(decoded));
             let rows = context.corrected(node, guess, counted);
-            if rows.is_measured() {
-                rows
-            } else {
-                Figure::assumed(rows.value, 0.0, "the share of the files that dev read")
-            }
+            if rows.is_measured() { rows } else { Figure::assumed(rows.value, "the share of the files that dev read") }
         }
     };
     if rows.value < all || matches!(scan.role, Some(Role::Touched(..))) {
@@ -103,14 +100,14 @@ pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, 
 }
 
 /// The share of the files touched, if the batch's keys keep to as large a part of the table as dev's did.
-fn like_dev(node: &Node, search: &Search, table: &Table, context: &Context) -> Option<Figure> {
+fn like_dev(node: &Node, search: &Search, table: &Table, context: &Context, position: f64) -> Option<Figure> {
     let count = context.learned.counts.get(&node.op.identity).filter(|count| count.counted > 0.0)?;
     let (touched, matches) = node.op.metrics.files.zip(search.rows_in_dev())?;
     let read = search.node.output.scanned().file_share;
     let dev_files = touched * count.among / count.counted;
     let part = (occupancy::domain(touched.min(matches), matches) / dev_files).min(read);
-    let part = part.powf(1.0 - context.lean.max(0.0)).min(read) * (UNCOUNTED_SPREAD * context.lean.min(0.0)).exp();
+    let part = part.powf(1.0 - position.max(0.0)).min(read) * (UNCOUNTED_SPREAD * position.min(0.0)).exp();
     let files = table.file_count().max(1.0);
     let share = occupancy::seen((part * files).max(1.0), search.rows()) / files;
-    Some(Figure::assumed(share, 0.0, "the files that hold a match, if the keys are spread as dev's were"))
+    Some(Figure::assumed(share, "the files that hold a match, if the keys are spread as dev's were"))
 }

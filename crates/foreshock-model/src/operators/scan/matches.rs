@@ -93,8 +93,8 @@ impl<'a> Search<'a> {
         self.join().is_some_and(|(join, ..)| join.kind == JoinKind::FullOuter || Some(join.kind) == kept)
     }
 
-    /// The chance that each file holds a match. `lean` is as in [`Context`](crate::operators::Context).
-    pub fn spread(&self, table: &Table, tables: &Tables, lean: f64) -> Spread {
+    /// The chance that each file holds a match. `position` is as in [`Shift`](crate::statistics::Shift).
+    pub fn spread(&self, table: &Table, tables: &Tables, position: f64) -> Spread {
         let (mut files, _) = by_ranges(self.scan, table);
         let read = self.node.output.scanned().file_share;
         match files.share() {
@@ -114,8 +114,8 @@ impl<'a> Search<'a> {
         };
         files.informed = is_sure && !self.node.output.rows.is_assumed();
         let (count, rows) = (table.file_count().max(1.0), self.rows());
-        let densities =
-            columns.map_or(vec![1.0; files.chances.len()], |(target, source)| densities(target, source, rows, lean));
+        let densities = columns
+            .map_or(vec![1.0; files.chances.len()], |(target, source)| densities(target, source, rows, position));
         let mean = files.chances.iter().zip(&densities).map(|(read, density)| read * density).sum::<f64>()
             / files.chances.len() as f64;
         // Matches fall into a file as a Poisson count.
@@ -199,12 +199,12 @@ fn span(column: &ColumnProfile) -> f64 {
 }
 
 /// For each listed file, how much denser the batch's keys lie in its range than the table's do.
-fn densities(target: &ColumnProfile, source: &ColumnProfile, matches: f64, lean: f64) -> Vec<f64> {
+fn densities(target: &ColumnProfile, source: &ColumnProfile, matches: f64, position: f64) -> Vec<f64> {
     let step = 1.0 / (source.quantiles.len() - 1) as f64;
     // Strays may be one key or the step's whole share, and the profile cannot tell which.
     let strays = match source.quantiles[..] {
         [first, second, third, ..] if second - first > STRAY_STEP * (third - second).max(1.0) => {
-            (matches * step).max(1.0).powf((lean - 1.0) / 2.0)
+            (matches * step).max(1.0).powf((position - 1.0) / 2.0)
         }
         _ => 1.0,
     };

@@ -29,7 +29,7 @@ use crate::statistics::{Column, Detail, Entity, Figure, Layout, Relation, Scanne
 impl Rule for Scan {
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let table = context.tables.of(node);
-        let mut own_rows = Figure::assumed(node.op.metrics.task_rows.unwrap_or(1.0), 0.0, "as in dev");
+        let mut own_rows = Figure::assumed(node.op.metrics.task_rows.unwrap_or(1.0), "as in dev");
         let described = self.table.as_ref().filter(|_| self.is_metadata && context.pass == Pass::Forecast);
         if let Some(files) = described.and_then(|name| context.tables.named(name)).map(Table::file_count)
             && files > own_rows.value
@@ -140,7 +140,7 @@ fn column(scan: &Scan, node: &Node, place: usize, entity: Entity, context: &mut 
     if let Some(mut added) =
         table.filter(|_| is_added && !is_declared).and_then(|table| metadata::column(&attribute.name, table, entity))
     {
-        context.learned.size(&mut added, hash(&attribute.name, []), context.lean);
+        context.size(&mut added, hash(&attribute.name, []));
         return (added, Some(0.0));
     }
     let is_filtered = |filter: &Expr| filter.columns().contains(&attribute);
@@ -295,7 +295,7 @@ mod tests {
             &[],
         );
         (scan.op_mut().table, scan.subqueries) = (Some(0), subqueries);
-        scan.estimated_in(&mut Context::new(&tables, &Learned::default(), Pass::Forecast, 0.0))
+        scan.estimated_in(&mut Context::new(&tables, &Learned::default(), Pass::Forecast))
     }
 
     #[test]

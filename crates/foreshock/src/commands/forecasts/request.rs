@@ -175,6 +175,7 @@ impl Request {
         }
         forecast.summary.failure.clone_from(&forecast.failure);
         self.complete(&mut forecast)?;
+        forecast.settle();
         Ok(forecast)
     }
 

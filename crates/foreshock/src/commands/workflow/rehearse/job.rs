@@ -67,7 +67,7 @@ pub fn run(template: &Template, step: &Step, allowed: &[String], deadline: Optio
             let kind =
                 if console.contains("OutOfMemoryError") { FailureKind::DriverOutOfMemory } else { FailureKind::Other };
             let message = format!("the job ended ({status}) with no error in its event log");
-            Outcome::Failed { failure: Failure { kind, message, place: Place::default() }, console }
+            Outcome::Failed { failure: Failure { kind, message, location: None, place: Place::default() }, console }
         }
     })
 }
