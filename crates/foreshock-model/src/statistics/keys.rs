@@ -227,7 +227,7 @@ fn combined_heavy<'a>(mut columns: impl Iterator<Item = &'a Rc<Column>>) -> Vec<
             let text =
                 left.text.as_ref().zip(right.text.as_ref()).map(|(left, right)| format!("{left}, {right}").into());
             let id = if left.is_null() && right.is_null() { 0 } else { hash("", [left.id, right.id]) };
-            (Key { id, text }, a * b)
+            (Key { id, text, ..Key::null() }, a * b)
         })
         .collect()
     })
