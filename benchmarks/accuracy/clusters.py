@@ -48,9 +48,7 @@ GUESSES = dict.fromkeys(FACTORS, 1.0) | {
 }
 # Standard deviations of logarithms: a published figure's own noise with the model's, and a first guess's error.
 RUN_SIGMA, GUESS_SIGMA = 0.3, 0.6
-# How far one cluster's machines are from another's. The CPU generation alone moved the EKS total by 24%.
-CLUSTERS_SIGMA = 0.2
-Z90, STEP, ROUNDS = 1.2816, 0.2, 4
+STEP, ROUNDS = 0.2, 4
 
 
 def tables_by_group(log: Path, tables: list[str]) -> dict[str, set[str]]:
@@ -93,7 +91,7 @@ class Problem:
 
     def misses(self, logs: Floats) -> Floats:
         assert self.model.stdout
-        prices = dict(zip(GUESSES, np.exp(logs), strict=True)) | {"sigma": 0}
+        prices = dict(zip(GUESSES, np.exp(logs), strict=True))
         print(json.dumps(prices), file=self.model.stdin, flush=True)
         misses: Floats = np.log(np.ravel(json.loads(self.model.stdout.readline())))[self.is_published] - self.actual
         return misses
@@ -135,10 +133,7 @@ def main() -> None:
     for kind in sorted(set(problem.kinds)):
         median, tail = np.expm1(np.quantile(np.abs(left_out[problem.kinds == kind]), [0.5, 0.9]))
         print(f"{kind}, each query left out: median miss {median:.0%}, 90th percentile {tail:.0%}")
-    durations = np.abs(left_out[np.char.endswith(problem.kinds, "duration_s")])
-    sigma = float(np.hypot(np.quantile(durations, 0.8) / Z90, CLUSTERS_SIGMA))
     prices = {name: float(f"{price:.3g}") for name, price in zip(GUESSES, np.exp(logs), strict=True)}
-    prices["sigma"] = round(sigma, 2)
     if args.check:
         stale = [name for name, price in prices.items() if abs(price / committed[name] - 1) > 0.1]
         sys.exit(f"run clusters.py again: the prices of {', '.join(stale)} are stale" if stale else 0)

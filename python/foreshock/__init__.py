@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from foreshock._command import Option, Source, executable, execute
 from foreshock._errors import ForeshockError
-from foreshock._report import Finding, Forecast, Interval, Report
+from foreshock._report import Finding, Forecast, Interval, Report, Unknown
 from foreshock._session import DataFrame, Recording, plan, record
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Interval",
     "Recording",
     "Report",
+    "Unknown",
     "check",
     "compare",
     "dbt",

@@ -23,6 +23,16 @@ class Finding(NamedTuple):
     fix: str | None
 
 
+class Unknown(NamedTuple):
+    """Something that a forecast had to guess. A time is None where the run fails at that end."""
+
+    subject: str
+    low_s: float | None
+    high_s: float | None
+    remedy: str
+    danger: str | None
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """A command's result. It prints as text, and a notebook shows its HTML page."""
@@ -58,6 +68,17 @@ class Forecast(Report):
     def _interval(self, name: str) -> Interval | None:
         quantity = self.data[name]
         return None if quantity is None else Interval(quantity["p10"], quantity["p50"], quantity["p90"])
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "unknown"]:
+        """`unknown` where something that nobody measured could fail the run. The figures are given all the same."""
+        verdict: Literal["pass", "fail", "unknown"] = self.data.get("verdict", "fail")
+        return verdict
+
+    @property
+    def unknowns(self) -> list[Unknown]:
+        """What was guessed, largest effect first."""
+        return [Unknown(*(own[field] for field in Unknown._fields)) for own in self.data.get("unknowns", [])]
 
     @property
     def failure(self) -> str | None:

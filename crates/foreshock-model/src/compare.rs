@@ -29,7 +29,7 @@ pub fn compare(
     aliases: &[(String, String)],
 ) -> Result<Gap, Error> {
     let [first_reading, second_reading] =
-        profiles.map(|dev_profile| Reading { dev_profile, aliases: aliases.to_vec(), keep_limits: false });
+        profiles.map(|dev_profile| Reading { dev_profile, aliases: aliases.to_vec(), ..Reading::default() });
     let mut model = Model::new(std::slice::from_ref(first), &first_reading)?;
     let b = Recording::of(second, &second_reading, true);
     if !are_alike(&model.dev.landmarks(), &b.landmarks()) {

@@ -19,6 +19,8 @@ pub const MOST_ROW_BYTES: f64 = 2048.0 * MIB;
 /// A `Row` with its dictionary, and a value's object with the reference to it.
 pub const PYTHON_ROW_BYTES: f64 = 120.0;
 pub const PYTHON_VALUE_BYTES: f64 = 40.0;
+/// A boxed value in an `OpenHashMap`, with its slot and its count at the table's mean load, while the table doubles.
+pub const COUNTED_VALUE_BYTES: f64 = 56.0;
 /// A buffer that doubles holds its old and its new array while it copies: at least, and at most, this many times its data.
 pub const BATCH_COPIES: [f64; 2] = [1.5, 3.0];
 /// How unevenly `RangePartitioner` cuts, with its hundred samples a partition.
@@ -109,6 +111,8 @@ pub const OPAQUE_SIGMA: f64 = 1.0;
 pub const RUN_NOISE: f64 = 0.07;
 /// What an unprofiled table may do to the time, by a shape that no guess covers.
 pub const UNSEEN_SHAPE_SIGMA: f64 = 0.15;
+/// A run of this many seconds on a cluster is half waiting.
+pub const SHORT_RUN_S: f64 = 10.0;
 /// Stages share the priors, and so this much of their errors.
 pub const SHARED_ERROR: f64 = 0.4;
 /// The model's own error in shuffle, spill, memory and records, where it knows the data.
@@ -130,6 +134,8 @@ pub const CPU_CACHE_BYTES: f64 = 2e6;
 pub const LISTING_S: [f64; 2] = [0.2e-3, 0.5e-3];
 /// The driver's seconds to rename a file: one call to HDFS's name node, or a copy and a delete in an object store.
 pub const RENAME_S: [f64; 2] = [5e-3, 0.1];
+/// Few machines have more local disk for a core.
+pub const MOST_DISK_A_CORE: f64 = 102_400.0 * MIB;
 /// The size that writers and compaction aim for.
 pub const USUAL_FILE_BYTES: f64 = 128.0 * MIB;
 
@@ -228,6 +234,20 @@ pub const LEAST_UNEVEN_RUN_S: f64 = 20.0;
 pub const LEAST_SAMPLE_ROWS: u64 = 100;
 /// A scan that gives less than this share of the rows that its files should hold has skipped row groups.
 pub const SKIPPING_SHOWN_BELOW: f64 = 0.9;
+/// A table with this many times dev's rows holds rows that dev did not meet.
+pub const OTHER_DATA_GROWTH: f64 = 1.2;
+/// Dev vouches for code that no plan explains up to this many times its own input.
+pub const UNMETERED_GROWTH: f64 = 10.0;
+/// A collect that sends the driver less for each row read sends totals or a sample, and not the rows.
+pub const LEAST_COLLECTED_BYTES: f64 = 8.0;
+/// The self-check fails where the model misses dev's own work by more than this many times. Smaller amounts of time,
+/// shuffle and rows are mostly what any run costs.
+pub const MOST_REPLAY_MISS: f64 = 2.5;
+pub const LEAST_CHECKED_S: f64 = 10.0;
+pub const LEAST_CHECKED_BYTES: f64 = 4.0 * MIB;
+pub const LEAST_UNSEEN_ROWS: f64 = 10_000.0;
+/// How many times a short run's work may differ from its forecast through noise alone.
+pub const NEXT_SIZE_NOISE: f64 = 1.5;
 /// Runs that share more of their landmarks than this are of one pipeline.
 pub const ALIKE_SHARE: f64 = 0.6;
 /// Among up to so many hot keys, one's task outlasts its neighbours.
@@ -264,6 +284,11 @@ pub const LEAST_GAIN: f64 = 0.06;
 pub const GAIN_NOISE: f64 = RUNS_DIFFER * std::f64::consts::SQRT_2;
 /// Memory needs are taken this much larger than forecast.
 pub const MEMORY_MARGIN: f64 = 1.3;
+/// So many guesses are simulated alone, but fewer where their stages together would pass this many.
+pub const GUESSES_ALONE: usize = 6;
+pub const STAGES_SIMULATED: usize = 160;
+/// A guess that moves the time by less is not named.
+pub const LEAST_EFFECT: f64 = 0.01;
 /// Each cure that is tried is a simulation. These keep a forecast with many findings quick.
 pub const MOST_CURES_TRIED: usize = 10;
 /// A heap that is fuller than this is at risk.

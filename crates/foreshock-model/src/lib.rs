@@ -35,11 +35,12 @@ mod simulate;
 mod stages;
 mod statistics;
 mod tune;
+mod uncertainty;
 mod verify;
 mod work;
 
 pub use crate::compare::compare;
-pub use crate::fitting::{measured_work, times_at};
+pub use crate::fitting::{guess_misses, measured_work, times_at};
 pub use crate::model::{Model, calibrate};
 pub use crate::request::{Error, Factor, Reading, Target, Volume};
 pub use crate::schedule::replay;

@@ -5,7 +5,7 @@ use crate::defaults::{MOST_ROUNDS, OTHER_CLUSTER_SIGMA, OTHER_MACHINES_SIGMA};
 use crate::ir::Tables;
 use crate::learned::Learned;
 use crate::platform::Platform;
-use crate::prices::{CLUSTER, Estimate, HOST, pool};
+use crate::prices::{Estimate, HOST, SPREADS, pool};
 use crate::request::{Error, Reading, Target, Volume};
 use crate::scenario::Scenario;
 use crate::stages::DevStage;
@@ -29,6 +29,11 @@ pub struct Model {
     /// Of dev's machine, over all the runs.
     machine: Estimate,
     pub(crate) hand_over: Option<HandOver>,
+    /// What the smaller runs teach by themselves.
+    pub(crate) smaller: Option<Box<Model>>,
+    /// Whether its run was of other code, and so shows of no value that this code takes it.
+    pub(crate) is_untried: bool,
+    pub(crate) dev_log: Option<String>,
 }
 
 impl Model {
@@ -78,7 +83,8 @@ impl Model {
                 "the dev logs are of two versions of the job: {difference}. Give runs of the version that will be deployed, and an older version's production log to --history"
             )));
         }
-        Ok(Model::of(dev, &others))
+        let smaller = others.split_first().map(|(next, rest)| Box::new(Model::of(next.clone(), rest)));
+        Ok(Model { smaller, dev_log: reading.dev_log.clone(), ..Model::of(dev, &others) })
     }
 
     /// Whether the dev run reads a table of this name.
@@ -108,6 +114,9 @@ impl Model {
             learned,
             dev,
             hand_over: None,
+            smaller: None,
+            is_untried: false,
+            dev_log: None,
         }
     }
 
@@ -136,14 +145,14 @@ impl Model {
         let mut speed = match (platform.is_devs || platform.one_host, platform.one_host == self.dev.platform.one_host) {
             // Nothing was timed, so the machines are as unknown as any others.
             _ if self.dev.is_planned && platform.one_host => Estimate { value: 1.0, sigma: OTHER_MACHINES_SIGMA },
-            _ if self.dev.is_planned => Estimate { value: 1.0, sigma: CLUSTER.sigma },
+            _ if self.dev.is_planned => Estimate { value: 1.0, sigma: SPREADS.cluster },
             (true, true) => {
-                Estimate { value: self.machine.value * sustained, sigma: HOST.sigma.hypot(self.machine.sigma / 2.0) }
+                Estimate { value: self.machine.value * sustained, sigma: SPREADS.host.hypot(self.machine.sigma / 2.0) }
             }
             (false, true) => Estimate { value: self.machine.value, sigma: OTHER_CLUSTER_SIGMA },
             (true, false) => Estimate { value: self.machine.value.sqrt(), sigma: OTHER_MACHINES_SIGMA },
             // A laptop's speed says nothing of a cluster's.
-            (false, false) => Estimate { value: 1.0, sigma: CLUSTER.sigma },
+            (false, false) => Estimate { value: 1.0, sigma: SPREADS.cluster },
         };
         let history = &target.history;
         let mut load = if platform.is_devs { self.dev.contention.neighbour_slowdown } else { 1.0 };

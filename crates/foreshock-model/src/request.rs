@@ -19,6 +19,8 @@ pub struct Reading {
     pub aliases: Vec<(String, String)>,
     /// Whether a limit or sample on a table is part of the job, not a way to keep dev small.
     pub keep_limits: bool,
+    /// Where the first log is, for the commands that advice gives.
+    pub dev_log: Option<String>,
 }
 
 /// How large production is.

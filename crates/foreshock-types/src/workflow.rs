@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::finding::Finding;
-use crate::forecast::{Cost, Input, Interval, Quantities, TargetCluster};
+use crate::forecast::{Cost, Input, Interval, Quantities, TargetCluster, Unknown, Verdict};
 use crate::summary::Failure;
 use crate::units::{Bytes, Rows};
 
@@ -121,6 +121,10 @@ pub struct ProjectForecast {
 /// One run of a dbt project.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct BuildForecast {
+    /// Whether the whole run will pass.
+    pub verdict: Verdict,
+    /// What was guessed, largest effect first.
+    pub unknowns: Vec<Unknown>,
     /// The whole run's quantities.
     #[serde(flatten)]
     pub quantities: Quantities<Interval>,
@@ -150,7 +154,7 @@ pub struct BuildForecast {
     pub target: TargetCluster,
     /// What was assumed, in words for the user.
     pub assumptions: Vec<String>,
-    /// The further input that would narrow the interval most.
+    /// The remedy of the largest unknown.
     pub narrow_with: Option<String>,
 }
 
@@ -163,6 +167,8 @@ pub struct ModelForecast {
     pub materialized: String,
     /// The models that it selects from.
     pub depends_on: Vec<String>,
+    /// Whether it will pass. A model that dbt skips, or that dev did not build, is `unknown`.
+    pub verdict: Verdict,
     /// How it comes out.
     pub outcome: ModelOutcome,
     /// When it starts in the median run.

@@ -73,6 +73,11 @@ impl Forecast {
         Interval { p10, p50, p90 }
     }
 
+    /// `pass`, `fail` or `unknown`.
+    pub fn verdict(&self) -> String {
+        self.0.verdict.to_string()
+    }
+
     /// What stops the run first, such as `executor-out-of-memory`.
     pub fn failure_kind(&self) -> Option<String> {
         self.0.failure.as_ref().map(|failure| failure.kind.to_string())

@@ -1,5 +1,6 @@
 //! Rules over a forecast: what production will meet that dev did not.
 
+mod ancient_dates;
 mod batch_memory;
 mod broadcast_timeout;
 mod broadcast_too_large;
@@ -10,6 +11,7 @@ mod container_memory;
 mod copied_rows;
 mod disk_full;
 mod failed_in_dev;
+mod held_rows;
 mod hot_key_memory;
 mod hot_key_straggler;
 mod huge_row;
@@ -32,8 +34,10 @@ mod unchecked_values;
 mod unknown_hint;
 mod unknown_operator;
 mod unknown_shape;
+mod unreadable_column;
 mod unseen_rewrite;
 mod unsplittable_files;
+mod untried_values;
 mod wide_search;
 
 use foreshock_types::forecast::{Hazard, HotKey};
@@ -50,6 +54,7 @@ macro_rules! rules {
 }
 
 rules!(
+    ancient_dates,
     batch_memory,
     broadcast_timeout,
     broadcast_too_large,
@@ -59,6 +64,7 @@ rules!(
     container_memory,
     copied_rows,
     disk_full,
+    held_rows,
     hot_key_memory,
     hot_key_straggler,
     huge_row,
@@ -81,13 +87,24 @@ rules!(
     unknown_hint,
     unknown_operator,
     unknown_shape,
+    unreadable_column,
     unseen_rewrite,
     unsplittable_files,
+    untried_values,
     wide_search,
 );
 
+const RISK: &str = "risk: ";
+
 fn word(hazard: &Hazard) -> Option<Finding> {
-    CHECKS.iter().find_map(|check| check(hazard))
+    let mut finding = CHECKS.iter().find_map(|check| check(hazard))?;
+    if let Some(guess) = &hazard.rests_on {
+        finding.details.push(format!("This rests on a guess: {guess}."));
+        if finding.severity == Severity::Warning && !finding.message.starts_with(RISK) {
+            finding.message.insert_str(0, RISK);
+        }
+    }
+    Some(finding)
 }
 
 /// One finding for each hazard, ranked.

@@ -138,6 +138,7 @@ impl Baseline {
             cured_findings: Vec::new(),
             unsized_inputs: self.unsized_inputs.clone(),
         });
+        self.keep_new_unknowns(forecast, [&then, &now], runs.after.duration);
         self.describe(forecast);
         Ok(Hazards::of(&runs))
     }
@@ -216,7 +217,7 @@ impl Baseline {
 
     /// The graft stands where a dev run would, so what the forecast says of dev is put right.
     fn describe(&self, forecast: &mut Forecast) {
-        (forecast.dev, forecast.linear, forecast.narrow_with) = (self.dev, None, None);
+        (forecast.dev, forecast.linear, forecast.self_check) = (self.dev, None, self.checked.report.clone());
         forecast.growth.dev_runs.clear();
         forecast.name.clone_from(&self.name);
         forecast.assumptions.clone_from(&self.assumptions);

@@ -16,6 +16,7 @@ mod outline;
 mod plan_changes;
 mod rates;
 mod steps;
+mod unknowns;
 mod wording;
 
 use std::collections::{HashMap, HashSet};
@@ -37,6 +38,7 @@ use crate::ir::{Application, Source, Table, Tables};
 use crate::learned::Learned;
 use crate::model::Model;
 use crate::request::{Error, Reading, Target, Volume};
+use crate::uncertainty::Checked;
 
 /// A production run of the code before a change, and how the changed code differs from it.
 pub struct Baseline {
@@ -58,6 +60,7 @@ pub struct Baseline {
     dev: Option<Quantities<f64>>,
     dev_rows: HashMap<String, f64>,
     changed_queries: HashSet<u64>,
+    checked: Checked,
 }
 
 impl Baseline {
@@ -150,7 +153,9 @@ impl Model {
         for table in [&mut before, &mut after].into_iter().flat_map(|model| &mut model.dev.tables.list) {
             table.counted &= table.source != Source::Profile;
         }
+        (before.is_untried, after.is_untried, after.dev_log) = (true, true, self.dev_log.clone());
         let baseline = Baseline {
+            checked: self.self_check(),
             held: Held::in_run(&before.dev.platform, production),
             production: before,
             volume: as_it_was,

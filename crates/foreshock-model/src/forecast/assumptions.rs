@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use foreshock_types::forecast::{Hazard, HazardKind};
 use foreshock_types::{Bytes, Operator, Place, Rows};
 
-use super::Spread;
 use super::outline::label;
 use crate::calibrate::Recording;
 use crate::defaults::EXECUTOR_START_S;
@@ -17,6 +16,7 @@ use crate::prices::Seconds;
 use crate::request::Target;
 use crate::scenario::Scenario;
 use crate::simulate::Simulation;
+use crate::uncertainty::Spread;
 use foreshock_spark::conf::NEWEST;
 
 /// The prefixes of other engines' operators, which the priors were not fitted on.
@@ -171,39 +171,6 @@ impl Model {
         );
         said
     }
-
-    pub(super) fn narrow_with(&self, scenario: &Scenario, target: &Target, spread: &Spread) -> Option<String> {
-        let unprofiled = names(scenario.tables.list.iter().filter(|table| is_guessed(table)));
-        let larger = Rows::round((self.dev.tables.largest_rows() * 10.0).max(1e6).min(scenario.tables.largest_rows()));
-        let options = [
-            (
-                spread.cost_sigmas()[1].hypot(spread.data_sigma()),
-                self.dev.is_planned.then(|| "a dev run, which times the job's own work and counts its rows".to_owned()),
-            ),
-            // A profile also shows hot keys, of which the interval knows nothing.
-            (
-                spread.data_sigma() + 0.2,
-                unprofiled.map(|names| format!("a profile of {names} (`foreshock profile`, then --prod-profile)")),
-            ),
-            (
-                spread.data_sigma() + 0.1,
-                names(scenario.tables.list.iter().filter(|table| is_from_metadata(table)))
-                    .map(|names| format!("a scan of {names} (`foreshock profile` without --metadata)")),
-            ),
-            (
-                scenario.slowness_sigma,
-                target
-                    .history
-                    .is_empty()
-                    .then(|| "logs of any other jobs on the production cluster (--history)".to_owned()),
-            ),
-            (
-                spread.cost_sigmas()[1],
-                (larger.f64() > self.dev.tables.largest_rows()).then(|| format!("a dev run on about {larger} rows")),
-            ),
-        ];
-        options.into_iter().filter(|(_, input)| input.is_some()).max_by(|a, b| a.0.total_cmp(&b.0))?.1
-    }
 }
 
 /// What stands in for all that a dev run would have shown.
@@ -231,8 +198,7 @@ fn without_a_run(spread: &Spread) -> Vec<String> {
         format!("Nothing counted the rows of these, so they are assumed: {operators}. --why shows each.")
     }));
     said.extend(
-        (spread.failure_at_the_high_end())
-            .map(|kind| format!("If what is assumed comes out high, the run fails: {kind}.")),
+        (spread.failure_at_an_end()).map(|kind| format!("If what is assumed comes out badly, the run fails: {kind}.")),
     );
     let by_size = simulation.tables.inputs().filter(|table| table.source == Source::Size);
     said.extend(names(by_size).map(|names| {
@@ -293,6 +259,6 @@ pub(super) fn blind_spots(simulation: &Simulation, scenario: &Scenario, dev: &Re
     kinds
         .into_iter()
         .flatten()
-        .map(|kind| Hazard { kind, place: Place::default(), failure: None, cost: None })
+        .map(|kind| Hazard { kind, place: Place::default(), failure: None, cost: None, rests_on: None })
         .collect()
 }

@@ -3,19 +3,18 @@
 mod application;
 mod assumptions;
 mod growth;
-mod intervals;
 mod outline;
 mod why;
 
 use foreshock_types::Bytes;
 use foreshock_types::forecast::{Forecast, Hazard, Quantities, TargetCluster};
 
-pub use self::intervals::Spread;
 pub use self::outline::signature_text;
 use crate::model::Model;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
 use crate::simulate::Simulation;
+use crate::uncertainty::Spread;
 
 impl Model {
     /// The forecast, and the hazards from which its findings and its failure are to be worded.
@@ -33,6 +32,12 @@ impl Model {
         };
         let platform = &scenario.platform;
         let (steps, data_sets) = application::graph(likeliest, &self.dev);
+        let checked = self.self_check();
+        let mut hazards = spread.hazards(self);
+        hazards.extend(assumptions::blind_spots(likeliest, &scenario, &self.dev));
+        let mut unknowns = Vec::from_iter(checked.unknowns(spread.of_run().duration_s));
+        unknowns.extend(self.unknowns(&scenario, target, &spread, &hazards));
+        checked.qualify(&mut hazards);
         let forecast = Forecast {
             format_version: Forecast::FORMAT_VERSION,
             name: self.dev.name.clone(),
@@ -55,12 +60,11 @@ impl Model {
             data_sets,
             growth: self.growth(&scenario, likeliest),
             assumptions: self.assumptions(&scenario, target, &spread),
-            narrow_with: self.narrow_with(&scenario, target, &spread),
+            unknowns,
+            self_check: checked.report,
             ..Forecast::default()
         };
-        let hazards =
-            likeliest.hazards.iter().cloned().chain(assumptions::blind_spots(likeliest, &scenario, &self.dev));
-        Ok((forecast, hazards.collect()))
+        Ok((forecast, hazards))
     }
 
     /// The likeliest run's seconds and hazards alone, which are far quicker to work out.

@@ -5,11 +5,11 @@ use foreshock_types::plan::{LimitKind, Partitioning};
 use foreshock_types::timeline::{length, union};
 use foreshock_types::{Bytes, Expr, Millis, Operator, Place, Rows, StageSummary, Summary, Timestamp};
 
-use super::Spread;
 use crate::identity::Id;
 use crate::ir::{Node, Tables};
 use crate::simulate::Simulation;
 use crate::stages::Stage;
+use crate::uncertainty::Spread;
 
 pub fn signature_text(signature: Id) -> String {
     format!("{signature:016x}")

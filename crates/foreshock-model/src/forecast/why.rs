@@ -1,6 +1,6 @@
 //! Where each figure came from: the chain from the inputs, with each link marked by how it is known.
 
-use foreshock_types::forecast::{Basis, Explanation, Link};
+use foreshock_types::forecast::{Basis, Explanation, Interval, Link};
 use foreshock_types::{Bytes, Millis, Operator, Rows};
 
 use super::outline::label;
@@ -10,12 +10,29 @@ use crate::model::Model;
 use crate::prices::Seconds;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
-use crate::simulate::Simulation;
 use crate::stages::{Sink, Stage};
 use crate::statistics::Figure;
+use crate::uncertainty::Spread;
 
 fn link(subject: impl Into<String>, figure: impl ToString, basis: Basis, reason: impl Into<String>) -> Link {
     Link { subject: subject.into(), figure: figure.to_string(), basis, reason: reason.into() }
+}
+
+/// What follows from a guess is assumed, however exact the step itself.
+fn following(is_guessed: bool, basis: Basis) -> Basis {
+    if is_guessed { Basis::Assumed } else { basis }
+}
+
+fn operator_rows(subject: String, node: &Node, spread: &Spread) -> Link {
+    let (Interval { p10, p90, .. }, own) = (spread.of_rows(node), node.output.rows);
+    let [low, high] = [p10, p90].map(|rows| Rows::round(rows).to_string());
+    let range = if low == high { String::new() } else { format!(" ({low} to {high})") };
+    let basis = following(spread.rests.is_guessed(node) || low != high, own.basis);
+    link(subject, format!("{} rows{range}", Rows::round(own.value)), basis, own.reason)
+}
+
+fn derived_in(stage: &Stage, spread: &Spread) -> Basis {
+    following(stage.is_opaque || stage.nodes.iter().any(|node| spread.rests.is_guessed(node)), Basis::Derived)
 }
 
 fn rows(subject: String, figure: Figure) -> Link {
@@ -26,21 +43,20 @@ impl Model {
     /// The chain for the run's totals, and then one for each stage.
     pub fn explain(&self, volume: &Volume, target: &Target) -> Result<Vec<Explanation>, Error> {
         let scenario = self.scenario(volume, target)?;
-        let simulation = self.simulate(&scenario);
+        let spread = Spread::of(self, &scenario);
+        let simulation = &spread.likeliest;
         let stages = (0..simulation.stages.len()).map(|index| Explanation {
             stage: Some(index as u32),
             title: simulation.stages[index].label.clone(),
-            links: self.of_stage(&simulation, index),
+            links: self.of_stage(&spread, index),
         });
-        let totals = Explanation {
-            stage: None,
-            title: "the whole run".into(),
-            links: self.of_run(&simulation, &scenario, target),
-        };
+        let totals =
+            Explanation { stage: None, title: "the whole run".into(), links: self.of_run(&spread, &scenario, target) };
         Ok([totals].into_iter().chain(stages).collect())
     }
 
-    fn of_run(&self, simulation: &Simulation, scenario: &Scenario, target: &Target) -> Vec<Link> {
+    fn of_run(&self, spread: &Spread, scenario: &Scenario, target: &Target) -> Vec<Link> {
+        let simulation = &spread.likeliest;
         let read = simulation.tables.list.iter().filter(|table| table.is_read);
         let mut links: Vec<Link> = read.map(|table| rows(table.name.clone(), table.rows_figure())).collect();
         let (totals, stages) = (simulation.quantities(), simulation.stages.len());
@@ -58,23 +74,27 @@ impl Model {
             links.push(link(
                 subject,
                 Millis::from_seconds(simulation.timed[index].run_s),
-                Basis::Derived,
+                derived_in(&simulation.stages[index], spread),
                 format!("see --why {index}"),
             ));
         }
         let summed = format!("the sum over {stages} stages");
-        links.push(link("Shuffle", Bytes::round(totals.shuffle_write_bytes), Basis::Derived, &summed));
-        links.push(link("Task time", Millis::from_seconds(totals.executor_run_time_s), Basis::Derived, &summed));
+        let working = simulation.stages.iter().filter(|stage| !stage.is_opaque || stage.runs_users_code);
+        let derived = working.map(|stage| derived_in(stage, spread)).max().unwrap_or(Basis::Derived);
+        links.push(link("Shuffle", Bytes::round(totals.shuffle_write_bytes), derived, &summed));
+        links.push(link("Task time", Millis::from_seconds(totals.executor_run_time_s), derived, &summed));
         let driver = if self.dev.is_planned { "as is usual" } else { "as in dev" };
         let scheduled =
             format!("those tasks on {} slots, with the driver's time between stages {driver}", simulation.slots);
-        links.push(link("Time", Millis::from_seconds(totals.duration_s), Basis::Derived, scheduled));
+        links.push(link("Time", Millis::from_seconds(totals.duration_s), derived, scheduled));
         links
     }
 
-    fn of_stage(&self, simulation: &Simulation, index: usize) -> Vec<Link> {
+    fn of_stage(&self, spread: &Spread, index: usize) -> Vec<Link> {
+        let simulation = &spread.likeliest;
         let (stage, timed) = (&simulation.stages[index], &simulation.timed[index]);
-        let mut links: Vec<Link> = stage.nodes.iter().flat_map(|node| of_operator(node, simulation)).collect();
+        let derived = derived_in(stage, spread);
+        let mut links: Vec<Link> = stage.nodes.iter().flat_map(|node| of_operator(node, spread)).collect();
         if stage.is_opaque {
             let read = Rows::round(stage.total(|tasks| tasks.input_rows + tasks.fetched_rows));
             links.push(link(
@@ -89,9 +109,9 @@ impl Model {
         } else {
             "its input's files and their sizes"
         };
-        links.push(link("Tasks", stage.task_count(), Basis::Derived, split));
+        links.push(link("Tasks", stage.task_count(), derived, split));
         let is_measured = stage.dev.is_some_and(|(_, is_same)| is_same);
-        links.extend(of_shuffle(stage, is_measured));
+        links.extend(of_shuffle(stage, is_measured, derived));
         let (wanted, spilled) = (stage.most(|tasks| tasks.wanted_bytes), stage.total(|tasks| tasks.spilled_bytes));
         if wanted > 0.0 {
             let allowed = Bytes::round(stage.tasks.iter().map(|tasks| tasks.allowed_bytes).fold(f64::MAX, f64::min));
@@ -99,15 +119,15 @@ impl Model {
                 "the largest task's sorters and hash maps want {}, and a task may have {allowed}",
                 Bytes::round(wanted)
             );
-            links.push(link("Spill", Bytes::round(spilled), Basis::Derived, reason));
+            links.push(link("Spill", Bytes::round(spilled), derived, reason));
         }
         let prior = Seconds::of(&stage.work());
         let (basis, reason) = match () {
-            _ if is_measured => (Basis::Derived, "its work at the fitted prices, moved by this stage's time in dev"),
+            _ if is_measured => (derived, "its work at the fitted prices, moved by this stage's time in dev"),
             _ if prior.opaque > prior.growing => {
                 (Basis::Assumed, "the usual cost of users' code, since no such stage was timed")
             }
-            _ => (Basis::Derived, "its work at the fitted prices"),
+            _ => (derived, "its work at the fitted prices"),
         };
         links.push(link("Task time", Millis::from_seconds(timed.run_s), basis, reason));
         let scheduled = format!(
@@ -115,17 +135,18 @@ impl Model {
             simulation.slots,
             Millis::from_seconds(timed.longest_with_warm_up_s())
         );
-        links.push(link("Time", Millis::from_seconds(timed.completed - timed.submitted), Basis::Derived, scheduled));
+        links.push(link("Time", Millis::from_seconds(timed.completed - timed.submitted), derived, scheduled));
         links
     }
 }
 
 /// A link for each operator that changes the rows.
-fn of_operator(node: &Node, simulation: &Simulation) -> Vec<Link> {
+fn of_operator(node: &Node, spread: &Spread) -> Vec<Link> {
+    let simulation = &spread.likeliest;
     let (name, own) = (label(node, &simulation.tables), node.output.rows);
     match (node.operator(), simulation.tables.of(node)) {
         (Operator::Scan(_), Some(table)) if own.value < table.rows => {
-            vec![rows(table.name.clone(), table.rows_figure()), rows(name, own)]
+            vec![rows(table.name.clone(), table.rows_figure()), operator_rows(name, node, spread)]
         }
         (
             Operator::Scan(_)
@@ -134,13 +155,13 @@ fn of_operator(node: &Node, simulation: &Simulation) -> Vec<Link> {
             | Operator::CachedScan(_)
             | Operator::Join(_),
             _,
-        ) => vec![rows(name, own)],
-        _ if node.children.is_empty() || own.value != node.input().rows() => vec![rows(name, own)],
+        ) => vec![operator_rows(name, node, spread)],
+        _ if node.children.is_empty() || own.value != node.input().rows() => vec![operator_rows(name, node, spread)],
         _ => Vec::new(),
     }
 }
 
-fn of_shuffle(stage: &Stage, is_measured: bool) -> Vec<Link> {
+fn of_shuffle(stage: &Stage, is_measured: bool, derived: Basis) -> Vec<Link> {
     let Sink::Shuffle(exchange) = &stage.sink else { return Vec::new() };
     let (shuffled, bytes) = (stage.total(|tasks| tasks.output_rows), stage.total(|tasks| tasks.shuffled_bytes));
     let size = exchange.output.row_size().at(exchange.output.row_bytes_among(shuffled));
@@ -151,9 +172,9 @@ fn of_shuffle(stage: &Stage, is_measured: bool) -> Vec<Link> {
         "the codec on rows like these"
     };
     vec![
-        link("Rows shuffled", Rows::round(shuffled), Basis::Derived, "what each task gives"),
+        link("Rows shuffled", Rows::round(shuffled), derived, "what each task gives"),
         link("Each row", format!("{:.0} bytes", size.value), size.basis, size.reason),
         link("Compressed to", format!("{ratio:.2}"), Basis::Derived, compressed),
-        link("Shuffle", Bytes::round(bytes), Basis::Derived, "those three multiplied"),
+        link("Shuffle", Bytes::round(bytes), derived.max(size.basis), "those three multiplied"),
     ]
 }

@@ -14,6 +14,7 @@ use foreshock_types::{DataType, Expr};
 pub use self::cast::MICROS_A_DAY;
 use self::results::Call;
 pub use self::results::element_of;
+pub use self::table::is_udf;
 use crate::statistics::{Column, Entity, Keys, Relation};
 use crate::work::{Amounts, Work};
 

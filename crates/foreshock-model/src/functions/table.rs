@@ -100,11 +100,15 @@ const FUNCTIONS: &[Function] = &[
 const USER_DEFINED: Function = row("", Cost::Of(Work::UdfRow), r::other);
 const UNLISTED: Function = row("", USUAL, r::other);
 
+pub fn is_udf(name: &str) -> bool {
+    name.contains("udf") || name.starts_with("invoke")
+}
+
 pub fn function(name: &str) -> &'static Function {
     static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
         FUNCTIONS.iter().flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()
     });
-    let is_users = name.contains("udf") || name.starts_with("invoke");
+    let is_users = is_udf(name);
     BY_NAME.get(name).copied().unwrap_or(if is_users { &USER_DEFINED } else { &UNLISTED })
 }
 

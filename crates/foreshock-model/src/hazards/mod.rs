@@ -4,10 +4,13 @@
 mod batches;
 mod casts;
 mod changes;
+mod drift;
 mod driver;
 mod executor;
 mod files;
+mod held_rows;
 mod refusals;
+mod results;
 mod slowness;
 mod superlinear;
 mod values;
@@ -20,6 +23,8 @@ use foreshock_types::forecast::{Hazard, HazardKind, HotKey};
 use foreshock_types::usage::Risk;
 use foreshock_types::{Expr, FailureKind, Operator, Place};
 
+pub use self::casts::limit_of;
+pub use self::drift::{earliest_written, udf_arguments};
 use crate::cost::Timed;
 use crate::defaults::LEAST_COST_SHARE;
 use crate::ir::{Node, Tables};
@@ -77,7 +82,7 @@ impl<'a> Deref for Check<'a> {
 }
 
 fn hazard(kind: HazardKind, place: Place, failure: Option<FailureKind>) -> Hazard {
-    Hazard { kind, place, failure, cost: None }
+    Hazard { kind, place, failure, cost: None, rests_on: None }
 }
 
 fn hot_key(key: &Key, share: f64) -> HotKey {
@@ -111,6 +116,7 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
             };
             found.extend(check.all(&mut cached).into_iter().map(|hazard| (index, hazard)));
         }
+        found.extend(watch.collected_by_code(stage).map(|hazard| (index, hazard)));
         found.extend(watch.schema_inference(stage, &timed[index]).map(|hazard| (index, hazard)));
         found
             .extend(slowness::of_stage(stage, &timed[index], watch.platform).into_iter().map(|hazard| (index, hazard)));
@@ -172,6 +178,7 @@ impl Check<'_> {
         let own = match node.operator() {
             Operator::Scan(scan) => {
                 vec![
+                    self.schema(node, scan),
                     self.driver_rows(node),
                     self.reader_batch(node),
                     self.malformed_records(node, scan),
@@ -192,11 +199,20 @@ impl Check<'_> {
             Operator::Window { .. } => vec![self.moving_frames(node)],
             Operator::Expand { .. } => vec![self.expansion(node)],
             Operator::Write(write) => {
-                vec![self.writer_memory(node, write), self.hive_partitions(node, write), self.small_output(node, write)]
+                vec![
+                    self.ancient_dates(node),
+                    self.writer_memory(node, write),
+                    self.hive_partitions(node, write),
+                    self.small_output(node, write),
+                ]
             }
             _ => Vec::new(),
         };
-        found.extend(own.into_iter().chain([self.scalar_subqueries(node)]).flatten());
+        found.extend(
+            own.into_iter()
+                .chain([self.scalar_subqueries(node), self.held_rows(node), self.unseen_values(node)])
+                .flatten(),
+        );
         found
     }
 }

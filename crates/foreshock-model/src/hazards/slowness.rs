@@ -6,7 +6,7 @@ use foreshock_types::{Bytes, FailureKind, Millis, Operator, Place, Rows};
 
 use super::{Check, hazard, hot_key};
 use crate::cost::Timed;
-use crate::defaults::{EXPLOSION, STRAGGLING};
+use crate::defaults::{EXPLOSION, MOST_DISK_A_CORE, STRAGGLING};
 use crate::ir::Node;
 use crate::platform::{Platform, Rules};
 use crate::prices::Seconds;
@@ -131,7 +131,8 @@ pub fn of_stage(stage: &Stage, timed: &Timed, platform: &Platform) -> Vec<Hazard
 
 /// The first stage that fills the executors' disks. A shuffle stays until its query ends; a spill, until its task does.
 pub fn disk(stages: &[Stage], platform: &Platform) -> Option<(usize, Hazard)> {
-    let (disk, executors) = (platform.disk?, f64::from(platform.executors));
+    let (disk, executors) =
+        (platform.disk.unwrap_or(MOST_DISK_A_CORE * f64::from(platform.cores)), f64::from(platform.executors));
     let (mut step, mut shuffled) = (0, 0.0);
     let needs: Vec<f64> = (stages.iter())
         .map(|stage| {
@@ -145,5 +146,5 @@ pub fn disk(stages: &[Stage], platform: &Platform) -> Option<(usize, Hazard)> {
     let first = needs.iter().position(|need| *need > disk)?;
     let kind =
         HazardKind::Disk { need: Bytes::round(needs.iter().copied().fold(0.0, f64::max)), disk: Bytes::round(disk) };
-    Some((first, hazard(kind, stages[first].place.clone(), Some(FailureKind::DiskFull))))
+    Some((first, hazard(kind, stages[first].place.clone(), platform.disk.map(|_| FailureKind::DiskFull))))
 }

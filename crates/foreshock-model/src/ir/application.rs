@@ -17,6 +17,9 @@ use crate::request::Reading;
 /// Actions that bring a query's rows to the driver.
 const COLLECTS: [&str; 6] = ["collect", "topandas", "toarrow", "head", "take", "tail"];
 
+/// The calls of `DataFrameReader` that run a job to find a schema.
+const READERS: [&str; 7] = ["csv", "json", "xml", "load", "parquet", "orc", "text"];
+
 #[derive(Clone, Debug)]
 pub struct Application {
     /// By their start.
@@ -75,6 +78,10 @@ pub struct Opaque {
     /// Whether Spark SQL packs its files into tasks, and not Hadoop.
     pub scans_files: bool,
     pub runs_python: bool,
+    /// Whether it is the user's or a library's RDD code, rather than Spark's own reading of a schema or of metadata.
+    pub runs_users_code: bool,
+    /// Whether it sends its rows to the driver.
+    pub collects: bool,
     pub measured: Measured,
 }
 
@@ -252,7 +259,10 @@ impl Opaque {
             Some(table) => Reads::Table(table),
             None => Reads::Something,
         };
+        let call = stage.name.split(" at ").next().unwrap_or_default();
         Opaque {
+            runs_users_code: !is_metadata && place.query.is_none() && !READERS.contains(&call),
+            collects: !is_metadata && !stage.is_shuffle_map && place.query.is_none() && call.starts_with("collect"),
             key: hash(label, [u64::from(stage.is_shuffle_map)]),
             label: label.to_owned(),
             place: Place { stage: None, ..place.clone() },

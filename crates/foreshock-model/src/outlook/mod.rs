@@ -27,9 +27,9 @@ pub use self::past::PastRun;
 use self::search::Search;
 use self::trend::{End, Trend};
 use crate::defaults::Z90;
-use crate::forecast::Spread;
 use crate::model::Model;
 use crate::request::{Error, Target, Volume};
+use crate::uncertainty::Spread;
 
 /// The search ends where a table is this many times as large, since a job's code will have changed by then.
 const MOST_MULTIPLE: f64 = 100.0;
@@ -88,7 +88,7 @@ impl Model {
         let horizon = if has_dates { question.horizon.0 } else { (MOST_MULTIPLE.log2() * DOUBLING_DAYS) as u32 };
         let last = (1..=horizon).take_while(is_within).last().unwrap_or(1);
 
-        let spread = Spread::of(self, &self.scenario(volume, target)?).of_run().duration_s;
+        let spread = Spread::roughly(self, &self.scenario(volume, target)?).of_run().duration_s;
         let (bias, noise) = history.map(|history| history.bias(self, &trends)).transpose()?.unzip();
         let sigma = (spread.p90 / spread.p50.max(1e-3)).max(1.0).ln() / Z90;
         let period_s = history.and_then(History::period_s);

@@ -34,8 +34,6 @@ pub struct ClusterPrices {
     pub driver_task_s: f64,
     /// The factor on the driver's time between stages.
     pub driver: f64,
-    /// The standard deviation of the logarithm of a run's time, for queries left out of the fit.
-    pub sigma: f64,
 }
 
 pub static CLUSTER: LazyLock<ClusterPrices> = LazyLock::new(|| {

@@ -1,4 +1,4 @@
-//! How far an operator's rows in production may be from their estimate.
+//! How far an operator's rows, and a run's time, may be from their estimates.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -39,6 +39,18 @@ struct Weights {
 
 static WEIGHTS: LazyLock<BTreeMap<Guessed, Weights>> =
     LazyLock::new(|| serde_json::from_str(include_str!("doubts.json")).expect("every forecast reads them"));
+
+/// Standard deviations of the logarithm of a run's time, beyond all that has a name, as `intervals.py` fits them.
+#[derive(Deserialize)]
+pub struct Spreads {
+    pub host: f64,
+    pub cluster: f64,
+    /// What a cluster adds for a run so short that it only waits.
+    pub waiting: f64,
+}
+
+pub static SPREADS: LazyLock<Spreads> =
+    LazyLock::new(|| serde_json::from_str(include_str!("spreads.json")).expect("every forecast reads them"));
 
 impl Doubt {
     /// The logarithm of the rows' 90th percentile over their median.

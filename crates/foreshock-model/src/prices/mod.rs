@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use self::cluster::{CLUSTER, ClusterPrices};
-pub use self::doubt::{Doubt, Guessed};
+pub use self::doubt::{Doubt, Guessed, SPREADS};
 pub use self::rates::{Estimate, Rates, Sample, fit_rates, pool};
 use crate::work::{Amounts, KINDS, Part, Work};
 
@@ -47,8 +47,6 @@ pub static PRIORS: LazyLock<Priors> =
 pub struct Host {
     /// How much slower a long run is than dev's short one suggests.
     pub sustained_load: f64,
-    /// The standard deviation of the logarithm of its speed.
-    pub sigma: f64,
 }
 
 pub static HOST: LazyLock<Host> =

@@ -39,7 +39,7 @@ impl Model {
     pub(crate) fn simulate(&self, scenario: &Scenario) -> Simulation {
         let (dev, Scenario { platform, learned, .. }) = (&self.dev, scenario);
         let guesses = Guesses::new(scenario.shift.clone());
-        let tables = laid_out(Sources { tables: &self.inputs(scenario, &guesses), learned, guesses: &guesses });
+        let tables = laid_out(Sources { tables: &self.sized_inputs(scenario, &guesses), learned, guesses: &guesses });
         let mut builder = Builder::new(platform, tables, Guide::Dev(&self.dev_stages));
         let turns = Turn::all(&dev.steps, dev.main_loop, scenario.rounds);
         let mut queries = Vec::new();
@@ -98,7 +98,7 @@ impl Model {
     }
 
     /// The scenario's tables, with the sizes that are only guessed.
-    fn inputs(&self, scenario: &Scenario, guesses: &Guesses) -> Tables {
+    fn sized_inputs(&self, scenario: &Scenario, guesses: &Guesses) -> Tables {
         let handed_spread = if self.hand_over.is_some() { UNCOUNTED_SPREAD } else { 0.0 };
         let tables = self.handed(&scenario.tables, guesses.position(Subject::HandedOver, handed_spread));
         let growth = (tables.largest_rows() / self.dev.tables.largest_rows().max(1.0)).max(1.0);

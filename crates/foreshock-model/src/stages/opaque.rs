@@ -87,6 +87,8 @@ impl Builder<'_> {
             place: opaque.place.clone(),
             signatures: vec![opaque.key],
             is_opaque: true,
+            runs_users_code: opaque.runs_users_code,
+            collects: opaque.collects,
             reads: if let Reads::Table(table) = opaque.reads { Some(table) } else { None },
             tasks_by_rule: tasks.count,
             tasks: vec![tasks],

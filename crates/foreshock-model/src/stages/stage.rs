@@ -26,6 +26,9 @@ pub struct Stage {
     pub signatures: Vec<Id>,
     /// Whether it runs outside any plan that the model can read.
     pub is_opaque: bool,
+    /// These are as in [`Opaque`](crate::ir::Opaque).
+    pub runs_users_code: bool,
+    pub collects: bool,
     /// The data set that it then reads.
     pub reads: Option<usize>,
     /// In order of launch.

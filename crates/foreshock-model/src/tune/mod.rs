@@ -18,13 +18,13 @@ pub(crate) use self::knobs::CLUSTER_KEYS;
 use self::knobs::Limits;
 use crate::billing::{Workers, of_simulation};
 use crate::defaults::{GAIN_NOISE, GIB_IN_CORES, LEAST_GAIN, MEMORY_MARGIN};
-use crate::forecast::Spread;
 use crate::model::Model;
 use crate::platform::Platform;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
 use crate::simulate::Simulation;
 use crate::statistics::Shift;
+use crate::uncertainty::Spread;
 
 /// What the user wants of a run, and can spend.
 #[derive(Clone, Debug, Default)]

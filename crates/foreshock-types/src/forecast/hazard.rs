@@ -17,6 +17,8 @@ pub struct Hazard {
     pub failure: Option<FailureKind>,
     /// The wall time that it costs.
     pub cost: Option<Millis>,
+    /// The guess without which it would not arise.
+    pub rests_on: Option<String>,
 }
 
 /// A key that holds many of the rows.
@@ -62,6 +64,14 @@ pub enum HazardKind {
     Refusal(Refused),
     /// Each of the `tasks` that share a `heap` holds `count` rows or files of this `size`. So many are `fitting`.
     BatchMemory { batch: Batch, count: u64, size: Bytes, tasks: u32, heap: Bytes, fitting: u64 },
+    /// Each task keeps so many `rows` as objects, for which an executor would `need` this much of its `heap`.
+    HeldRows { held: Held, rows: Rows, need: Bytes, heap: Bytes },
+    /// Production does not hold a column as the job reads it.
+    Schema(SchemaFault),
+    /// The user's own code gets `count` values of a kind that dev lacked: nulls, or else malformed text.
+    UnseenValues { count: Rows, are_nulls: bool },
+    /// A write meets dates from before the calendar changed, which it refuses.
+    AncientDates,
     /// A join compares each of its `left` rows with each of its `right`.
     NestedLoop { left: Rows, right: Rows, pairing: Pairing },
     /// A window aggregates so many `rows` again for each row. `is_following` if they run to the group's end.
@@ -126,6 +136,28 @@ pub enum HazardKind {
     Unmodelled { names: Vec<String> },
     /// The shape of these `columns` would change the answer.
     UnknownShape { columns: Vec<String> },
+}
+
+/// What a task keeps as objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Held {
+    /// The first rows in some order.
+    TopRows,
+    /// Each distinct value with its count, as for an exact percentile.
+    CountedValues,
+}
+
+/// How production's column differs from what the job reads.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SchemaFault {
+    /// It is not there.
+    Missing,
+    /// Its files store it under these types.
+    Mixed(Vec<String>),
+    /// Two names differ only in letter case.
+    Twins([String; 2]),
+    /// It has the first type in dev, and the second in production.
+    Retyped([String; 2]),
 }
 
 /// Why dev's log lacks the work with which production changes a table.

@@ -19,7 +19,9 @@ pub use change::{CodeChange, Direction, PlanChange, StageChange, StageStatus};
 pub use cost::{Cost, CostItem, Nodes};
 pub use explanation::{Basis, Explanation, Link};
 pub use gap::{Causes, Gap, StageGap};
-pub use hazard::{Batch, Broadcasting, Certainty, Hazard, HazardKind, HotKey, Narrowing, Pairing, Refused, Unseen};
+pub use hazard::{
+    Batch, Broadcasting, Certainty, Hazard, HazardKind, Held, HotKey, Narrowing, Pairing, Refused, SchemaFault, Unseen,
+};
 pub use job_groups::GroupForecast;
 pub use prices::{NodeShape, NodeType, Prices};
 use schemars::JsonSchema;

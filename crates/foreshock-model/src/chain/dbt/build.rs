@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use foreshock_types::forecast::{Forecast, Interval, Quantities, StepForecast};
+use foreshock_types::forecast::{Forecast, Interval, Quantities, StepForecast, Unknown, Verdict};
 use foreshock_types::timeline::peak;
 use foreshock_types::workflow::{BuildForecast, ModelForecast, ModelOutcome, Project, critical_path, sum};
 use foreshock_types::{Millis, Place, Run, Severity};
@@ -93,6 +93,9 @@ impl Layout {
         let failing =
             forecast.failure.as_mut().and_then(|failure| self.name(project, &forecast.steps, &mut failure.place));
         mark_failures(project, &mut models, failing);
+        for (place, model) in models.iter_mut().enumerate() {
+            model.verdict = self.verdict(place, model.outcome, forecast);
+        }
         let times: Vec<Interval> =
             models.iter().map(|model| sum(model.quantities.duration_s.into_iter().chain(model.tests_s))).collect();
         let path = critical_path(times.iter().zip(&project.models).map(|(time, model)| (time.p50, &model.after[..])));
@@ -113,7 +116,13 @@ impl Layout {
             cost.items.iter_mut().for_each(|item| item.run *= share);
         }
         assumptions.extend(forecast.assumptions.iter().cloned());
+        let share = forecast.quantities.duration_s.p50 / whole.p50.max(1e-9);
+        for seconds in forecast.unknowns.iter_mut().flat_map(|own| [&mut own.low_s, &mut own.high_s]).flatten() {
+            *seconds *= share;
+        }
         BuildForecast {
+            verdict: forecast.verdict,
+            unknowns: forecast.unknowns.clone(),
             quantities: forecast.quantities,
             cost: forecast.cost.clone(),
             threads,
@@ -133,6 +142,22 @@ impl Layout {
             target: forecast.target.clone(),
             assumptions,
             narrow_with: forecast.narrow_with.clone(),
+        }
+    }
+
+    /// A model is unknown where one of the run's decisive unknowns bears on it.
+    fn verdict(&self, model: usize, outcome: ModelOutcome, forecast: &Forecast) -> Verdict {
+        let steps = self.parts_of(model).flat_map(|part| &part.steps);
+        let queries = Vec::from_iter(steps.filter_map(|step| forecast.steps[*step].query));
+        let is_open = |unknown: &Unknown| {
+            unknown.is_decisive()
+                && (unknown.queries.is_empty() || queries.iter().any(|own| unknown.queries.contains(own)))
+        };
+        match outcome {
+            ModelOutcome::Fails => Verdict::Fail,
+            ModelOutcome::Inlined => Verdict::Pass,
+            ModelOutcome::Passes if !forecast.unknowns.iter().any(is_open) => Verdict::Pass,
+            _ => Verdict::Unknown,
         }
     }
 

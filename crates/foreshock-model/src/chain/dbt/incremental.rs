@@ -284,7 +284,13 @@ fn skip_old_rows(node: &mut Node, shares: &HashMap<Id, f64>) {
 fn keep_new_rows(model: &mut Model, gates: &[&Gate], volume: &Volume, target: &Target) -> Result<(), Error> {
     let correct = |model: &mut Model, factors: &[f64]| {
         for (gate, factor) in gates.iter().zip(factors) {
-            let count = Count { estimated: CERTAIN_ROWS, counted: CERTAIN_ROWS * factor, among: 0.0, informed: true };
+            let count = Count {
+                estimated: CERTAIN_ROWS,
+                counted: CERTAIN_ROWS * factor,
+                among: 0.0,
+                input: 0.0,
+                informed: true,
+            };
             model.learned.counts.insert(gate.identity, count);
         }
     };

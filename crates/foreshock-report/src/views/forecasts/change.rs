@@ -1,8 +1,9 @@
 //! What `forecast --against` says. Its Markdown is the comment on a pull request.
 
+use super::unknowns;
 use foreshock_types::Severity;
 use foreshock_types::forecast::{
-    CodeChange, Cost, Direction, Forecast, Interval, Quantities, StageChange, StageStatus,
+    CodeChange, Cost, Direction, Forecast, Interval, Quantities, StageChange, StageStatus, Verdict,
 };
 
 use super::explanation::explanations;
@@ -22,6 +23,7 @@ pub fn change(forecast: &Forecast, change: &CodeChange) -> Document {
         document.paragraph(forecast.failure.as_ref().map(failure).unwrap_or_default());
     }
     document.table(figures(forecast, change));
+    document.append(unknowns::section(&forecast.unknowns, None));
     document.heading("What changed").table(plan(change));
     document.heading("New risks").ranked_findings(&change.new_findings);
     document
@@ -51,14 +53,12 @@ fn signed_percent(ratio: f64) -> String {
 }
 
 fn verdict(forecast: &Forecast, change: &CodeChange) -> (Tone, String) {
-    let unknown = match &change.unsized_inputs[..] {
-        [] => String::new(),
-        names => {
-            format!(" That is a guess: how much it reads of {} is unknown (see the assumptions).", names.join(", "))
-        }
+    let unknown = match forecast.verdict {
+        Verdict::Unknown => format!(" That is a guess. {}", unknowns::reason(&forecast.unknowns)),
+        _ => String::new(),
     };
     if forecast.failure.is_some() {
-        return (Tone::Bad, format!("With this change, production will probably fail.{unknown}"));
+        return (Tone::Bad, "With this change, production will probably fail.".into());
     }
     let (before, after) =
         (Unit::Seconds.show(change.before.duration_s), interval(Unit::Seconds, forecast.quantities.duration_s));
@@ -102,8 +102,8 @@ fn figures(forecast: &Forecast, change: &CodeChange) -> Table {
         row("cost of a run", |cost| cost.run);
         row("cost of a month", |cost| cost.month);
     }
-    let outcome =
-        forecast.failure.as_ref().map_or("should pass".to_owned(), |failure| format!("fails: {}", failure.kind));
+    let passing = if forecast.verdict == Verdict::Pass { "should pass" } else { "unknown" };
+    let outcome = forecast.failure.as_ref().map_or(passing.to_owned(), |failure| format!("fails: {}", failure.kind));
     table.row(["outcome", "passed", &outcome]);
     table
 }

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use foreshock_types::forecast::{Forecast, Input};
+use super::unknowns;
+use foreshock_types::forecast::{Forecast, Input, Verdict};
 use foreshock_types::{Millis, Severity};
 
 use super::application::Application;
@@ -12,6 +13,7 @@ use crate::chart::Unit;
 use crate::{Document, Table, Tone, plural};
 
 const INPUTS_SHOWN: usize = 8;
+const LONG_TASK_S: f64 = 600.0;
 
 /// A forecast: the verdict and the fixes, the figures, and then what they rest on. That of a change has its own page.
 pub fn forecast(forecast: &Forecast) -> Document {
@@ -23,6 +25,7 @@ pub fn forecast(forecast: &Forecast) -> Document {
     document.paragraph(forecast.cost.as_ref().map(cost::sentence).unwrap_or_default());
     document.ranked_findings(&forecast.findings).table(figures(forecast));
     document.paragraph(room_left(forecast)).chart(pictures::time_against_volume(forecast));
+    document.append(unknowns::section(&forecast.unknowns, forecast.self_check.as_ref()));
     document.heading("Production").table(inputs(forecast)).paragraph(cluster(forecast));
     if let Some(cost) = &forecast.cost {
         cost::items(document.heading("Cost"), cost);
@@ -40,9 +43,6 @@ pub fn forecast(forecast: &Forecast) -> Document {
         document.chart(plan);
     }
     document.heading("Assumptions").list(&forecast.assumptions);
-    if let Some(input) = &forecast.narrow_with {
-        document.paragraph(format!("To narrow the interval: {input}"));
-    }
     document.append(explanations(&forecast.why));
     document
 }
@@ -61,14 +61,26 @@ fn verdict(document: &mut Document, forecast: &Forecast) {
         count => format!(", with {}", plural(count, "warning")),
     };
     let time = interval(Unit::Seconds, forecast.quantities.duration_s);
-    let has = |rule: &str| forecast.findings.iter().any(|finding| finding.rule == rule);
-    let unless = match (has("unknown-shape"), has("unchecked-values")) {
-        (true, _) => " Without a scan of production, hot keys and bad values are unchecked.",
-        (_, true) => " One bad row could still fail it: see unchecked-values.",
-        _ => "",
-    };
-    let text = format!("This run should pass in about {time}{warnings}.{unless}");
-    document.verdict(Tone::of(&forecast.findings), text);
+    let straggler = straggler(forecast).unwrap_or_default();
+    if forecast.verdict == Verdict::Unknown {
+        let reason = unknowns::reason(&forecast.unknowns);
+        let text =
+            format!("It is unknown whether this run passes. {reason} If it does, it takes about {time}.{straggler}");
+        document.verdict(Tone::Warning, text);
+    } else {
+        let tone = if straggler.is_empty() { Tone::of(&forecast.findings) } else { Tone::Warning };
+        document.verdict(tone, format!("This run should pass in about {time}{warnings}.{straggler}"));
+    }
+}
+
+/// A long run that is mostly one task, which no larger cluster shortens.
+fn straggler(forecast: &Forecast) -> Option<String> {
+    let stage = forecast.summary.stages.iter().max_by_key(|stage| stage.longest_task_ms)?;
+    let (longest, slots) = (stage.longest_task_ms.seconds(), f64::from(forecast.summary.slots));
+    let is_alone =
+        longest > 0.5 * forecast.quantities.duration_s.p50 && stage.run_time_ms.seconds() < 0.6 * slots * longest;
+    (is_alone && longest >= LONG_TASK_S)
+        .then(|| format!(" It spends {} of that in one task, of stage {}.", stage.longest_task_ms, stage.id))
 }
 
 fn figures(forecast: &Forecast) -> Table {
@@ -97,6 +109,8 @@ pub(super) fn room_left(forecast: &Forecast) -> String {
     let end = growth.searched_to_rows;
     let room = match (growth.spills_from_rows, growth.fails_from_rows) {
         (Some(spills), Some(fails)) => format!("spills from about {spills} rows, fails from about {fails}"),
+        (Some(spills), None) if forecast.verdict == Verdict::Unknown => format!("spills from about {spills} rows"),
+        (None, None) if forecast.verdict == Verdict::Unknown => return String::new(),
         (Some(spills), None) => format!("spills from about {spills} rows, and no failure is foreseen up to {end}"),
         (None, Some(fails)) => format!("fails from about {fails} rows, before it spills"),
         (None, None) => format!("neither spills nor fails up to {end} rows"),

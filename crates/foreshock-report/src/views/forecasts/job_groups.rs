@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use foreshock_types::Severity;
-use foreshock_types::forecast::{GroupForecast, Interval};
+use foreshock_types::forecast::{GroupForecast, Interval, Verdict};
 
 use super::{UNKNOWN, amount, interval_if_known};
 use crate::chart::Unit;
@@ -27,11 +27,13 @@ pub fn job_groups(name: &str, groups: &[GroupForecast]) -> Document {
 
 fn verdict(groups: &[GroupForecast]) -> (Tone, String) {
     let failing = groups.iter().filter(|group| group.failure.is_some()).count();
-    let unknown = groups.iter().filter(|group| group.error.is_some()).count();
+    let refused = groups.iter().filter(|group| group.error.is_some()).count();
+    let unknown = groups.iter().filter(|group| group.verdict == Verdict::Unknown).count();
     let counts = [
         (failing, "will probably fail"),
         (groups.len() - failing - unknown, "should pass"),
-        (unknown, "cannot be forecast"),
+        (unknown - refused, "may pass or not"),
+        (refused, "cannot be forecast"),
     ];
     let parts: Vec<_> =
         counts.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
@@ -61,6 +63,9 @@ fn row(group: &GroupForecast) -> Vec<String> {
         median(Unit::Bytes, quantities.disk_spill_bytes),
         match &group.failure {
             Some(failure) => format!("fails: {}", failure.kind),
+            None if group.verdict == Verdict::Unknown => {
+                format!("unknown: {}", group.unknowns.first().map_or("its time", |first| &first.subject))
+            }
             None if rules.is_empty() => "passes".to_owned(),
             None => format!("passes, with {}", Vec::from_iter(rules).join(", ")),
         },

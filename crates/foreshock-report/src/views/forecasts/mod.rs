@@ -9,6 +9,7 @@ mod gap;
 mod job_groups;
 mod pictures;
 mod tuning;
+pub(super) mod unknowns;
 mod verification;
 
 pub use cost::money;

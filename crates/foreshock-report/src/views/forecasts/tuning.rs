@@ -49,7 +49,7 @@ fn verdict(tuning: &Tuning) -> (Tone, String) {
     let changes = Vec::from_iter(tuning.new_nodes().map(Nodes::to_string).into_iter().chain(settings)).join(" and ");
     let outcome = match &tuning.failure_before {
         _ if changes.is_empty() => format!("Keep today's settings: the run takes about {time}."),
-        Some(_) => format!("With {changes}, this run should pass in about {time}."),
+        Some(_) => format!("With {changes}, this run is rid of its failure, and takes about {time}."),
         None => {
             let before = Unit::Seconds.show(tuning.before_s.p50);
             let gain = tuning.gain.filter(|gain| gain.p10 > 0.0);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use foreshock_types::forecast::Interval;
+use crate::views::forecasts::unknowns;
+use foreshock_types::forecast::{Interval, Verdict};
 use foreshock_types::workflow::{BuildForecast, ModelForecast, ModelOutcome, ProjectForecast};
 use foreshock_types::{Finding, Millis, Severity};
 
@@ -52,8 +53,7 @@ pub fn project(forecast: &ProjectForecast) -> Document {
     let mut said = BTreeSet::new();
     let assumptions = builds.iter().flat_map(|(.., build)| &build.assumptions).filter(|text| said.insert(*text));
     document.heading("Assumptions").list(assumptions);
-    document
-        .note(last.narrow_with.as_ref().map(|input| format!("To narrow the interval: {input}")).unwrap_or_default());
+    document.append(unknowns::section(&last.unknowns, None));
     document
 }
 
@@ -73,6 +73,12 @@ fn verdict(name: &str, build: &BuildForecast) -> (Tone, String) {
             models => format!(", without the {} that dev did not build", plural(models, "model")),
         };
         let derived = if build.is_derived { " Dev did not run it that way, so its plans are derived." } else { "" };
+        if build.verdict == Verdict::Unknown {
+            let reason = unknowns::reason(&build.unknowns);
+            let text =
+                format!("{name} may pass or not. {reason} If it passes, it takes about {time}{unseen}.{derived}");
+            return (Tone::Warning, text);
+        }
         return (Tone::of(&findings(build)), format!("{name} should pass in about {time}{unseen}.{derived}"));
     };
     let first = build.first_to_fail.as_ref().map(|model| format!(", first in `{model}`")).unwrap_or_default();
@@ -148,6 +154,7 @@ fn outcome(model: &ModelForecast) -> String {
     let notable = model.findings.iter().filter(|finding| finding.severity > Severity::Note);
     let rules = Vec::from_iter(BTreeSet::from_iter(notable.map(|finding| finding.rule.as_str()))).join(", ");
     match model.outcome {
+        ModelOutcome::Passes if model.verdict == Verdict::Unknown => "unknown".to_owned(),
         ModelOutcome::Passes if rules.is_empty() => "passes".to_owned(),
         ModelOutcome::Passes => format!("passes, with {rules}"),
         ModelOutcome::Fails => format!("fails: {rules}"),

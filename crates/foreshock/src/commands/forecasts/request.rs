@@ -78,6 +78,7 @@ impl ForecastArgs {
         let reading = Reading {
             dev_profile: of_plan.or(profile(self.dev_profile.as_ref())?),
             aliases: self.tables.clone(),
+            dev_log: self.dev_logs.first().map(Location::to_string),
             keep_limits: self.keep_limits || is_unchanged || planned.is_some(),
         };
         let overrides = self.overrides();

@@ -1,0 +1,120 @@
+//! Hazards that are not sure enough to call a failure, and too real to call a pass.
+
+use foreshock_types::forecast::{Certainty, Hazard, HazardKind, Refused};
+
+use super::Danger;
+use super::words::{Words, failing, listed};
+
+/// The data that a hazard is about, or else its operator.
+fn data(hazard: &Hazard) -> String {
+    let place = &hazard.place;
+    match (&place.table, &place.column) {
+        (Some(table), Some(column)) => format!("{table}.{column}"),
+        (table, column) => table.clone().or(column.clone()).or(place.operator.clone()).unwrap_or("the job".into()),
+    }
+}
+
+/// A need for memory that is within the model's error of its limit.
+pub(super) fn tight(hazard: &Hazard) -> Danger {
+    let what = hazard.place.operator.as_deref().unwrap_or("the read");
+    Danger {
+        subject: format!("whether {what} of {} fits in memory", data(hazard)),
+        outcome: format!("it is near the limit, so {}", failing(hazard)),
+        remedy: "give it more room: `foreshock tune` finds settings with some to spare".into(),
+        query: hazard.place.query,
+    }
+}
+
+pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
+    let (data, rehearse) = (data(hazard), || format!("run the job on samples of production: {}", Words::REHEARSE));
+    let (subject, outcome, remedy) = match &hazard.kind {
+        _ if hazard.failure.is_some() => return None,
+        HazardKind::GroupMemory { .. } | HazardKind::BatchMemory { .. } | HazardKind::HugeRow { .. } => {
+            return Some(tight(hazard));
+        }
+        HazardKind::HeldRows { .. } | HazardKind::Collect { .. } => return Some(tight(hazard)),
+        HazardKind::Container { .. } => (
+            format!("how much memory Python needs for {data}"),
+            "the container could be killed".into(),
+            "raise spark.executor.memoryOverhead, or make the UDF's batches and groups smaller".into(),
+        ),
+        HazardKind::BroadcastTimeout { .. } => (
+            format!("whether the broadcast of {data} ends in time"),
+            "the run could fail with broadcast-timeout".into(),
+            "raise spark.sql.broadcastTimeout".into(),
+        ),
+        HazardKind::UnknownHint { failure: Some(kind), .. } => (
+            format!("whether the broadcast of {data} is hinted"),
+            format!("if it is, the run fails with {kind}"),
+            "record dev with `--conf spark.sql.ui.explainMode=extended`, which shows hints".into(),
+        ),
+        HazardKind::InvalidValue { is_error: true, certainty: Certainty::MayBeSpared, subject, .. } => {
+            (format!("whether the bad values of {data} reach {subject}"), "one would fail the run".into(), rehearse())
+        }
+        HazardKind::Unchecked { expressions, is_countable } => {
+            let shown = Vec::from_iter(expressions.iter().map(|text| foreshock_types::run::first_line(text)));
+            let inputs = Vec::from_iter(words.run.tables.inputs().map(|table| table.name.as_str()));
+            (
+                format!("whether production holds a row that fails {}", listed(shown.iter().map(String::as_str))),
+                "one would fail the run".into(),
+                if *is_countable { words.profile(&inputs) } else { rehearse() },
+            )
+        }
+        HazardKind::UnseenValues { .. } => (
+            format!("how the job's own code takes the values of {data} that dev lacked"),
+            "one could make it raise an error".into(),
+            rehearse(),
+        ),
+        HazardKind::Schema(_) => {
+            (format!("whether the job can read {data}"), "its type is not the one that dev read".into(), rehearse())
+        }
+        HazardKind::MalformedRecords { .. } => (
+            format!("the mode in which {} is read", hazard.place.table.as_deref().unwrap_or("the table")),
+            "under FAILFAST its malformed records fail the run".into(),
+            rehearse(),
+        ),
+        HazardKind::MultipleMatches { source, .. } => (
+            format!("whether the repeated keys of {source} find a match"),
+            "the run could fail with multiple-matches".into(),
+            format!("remove the repeats from {source} before the MERGE"),
+        ),
+        HazardKind::Refusal(refused) => {
+            let (subject, remedy) = match refused {
+                Refused::TaskSize { .. } | Refused::DriverRows { .. } => (
+                    format!("whether the driver holds all of {data}"),
+                    "give dev's profile, with `--dev-profile`".into(),
+                ),
+                Refused::PivotValues { .. } => {
+                    (format!("how many values {data} has"), "give the pivot its list of values".into())
+                }
+                Refused::SubqueryRows { .. } => (format!("whether the subquery of {data} gives one row"), rehearse()),
+                Refused::HivePartitions { .. } => (
+                    "how many partitions the metastore allows an insert".into(),
+                    "give hive.exec.max.dynamic.partitions with `--conf`".into(),
+                ),
+                Refused::TaskResults { .. } | Refused::MapStatuses { .. } => (
+                    "whether the driver can keep track of so many tasks".into(),
+                    "raise spark.driver.memory, or use fewer partitions".into(),
+                ),
+            };
+            (subject, "the run could pass a limit of Spark's".into(), remedy)
+        }
+        HazardKind::Disk { need, .. } => (
+            "how much disk an executor has".into(),
+            format!("each needs {need}, which is more than most machines have"),
+            "give its size, with `--disk SIZE`".into(),
+        ),
+        HazardKind::UnseenRewrite { command, .. } => (
+            format!("what the {command} of {data} does in production"),
+            "dev's log lacks that work".into(),
+            "run dev on a table with production's properties, and with rows that match".into(),
+        ),
+        HazardKind::Unmodelled { names } if words.run.tables.inputs().any(|table| words.model.is_new(table)) => (
+            format!("how {} grows", listed(names.iter().map(String::as_str))),
+            "the model does not know what it holds in memory".into(),
+            rehearse(),
+        ),
+        _ => return None,
+    };
+    Some(Danger { subject, outcome, remedy, query: hazard.place.query })
+}

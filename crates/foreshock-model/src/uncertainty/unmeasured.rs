@@ -1,0 +1,205 @@
+//! The places at which one value that nobody looked for stops the run, and the code that no plan explains.
+
+use foreshock_types::usage::{Rejection, walk_rejecting};
+use foreshock_types::{DataType, Expr, Operator};
+
+use super::Danger;
+use super::rests::{keys, origins};
+use super::words::{Words, columns, listed, operator};
+use crate::defaults::{LEAST_COST_SHARE, UNMETERED_GROWTH};
+use crate::functions::evaluate;
+use crate::hazards::{Query, earliest_written, limit_of, udf_arguments};
+use crate::ir::{Node, Purpose};
+use crate::operators::Effect;
+use crate::scenario::Scenario;
+use crate::statistics::{Column, Relation};
+
+struct Search<'a> {
+    words: &'a Words<'a>,
+    query: &'a Query,
+    found: Vec<Danger>,
+}
+
+pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
+    let (mut found, queries) = (Vec::from_iter(code(words)), &words.run.queries);
+    for (step, query) in queries.iter().enumerate().filter_map(|(step, query)| Some((step, query.as_ref()?))) {
+        let mut search = Search { words, query, found: Vec::new() };
+        query.plan.walk(&mut |node| {
+            search.expressions(node);
+            search.udfs(node);
+            search.ancient_times(node, scenario);
+            search.counts_of_values(node);
+            search.empty_scan(node);
+        });
+        let later = queries[step + 1..].iter().map(|query| query.as_ref().map(|query| &query.plan));
+        Effect::of(query.id, &query.plan, later, &words.run.tables).into_iter().for_each(|own| search.merge(&own));
+        found.extend(search.found);
+    }
+    found
+}
+
+/// A log shows nothing of what RDD code holds, so dev vouches for it only at about dev's size.
+fn code(words: &Words) -> Option<Danger> {
+    let (run, dev_stages) = (words.run, &words.model.dev_stages);
+    let stage = run.stages.iter().zip(&run.timed).find_map(|(stage, timed)| {
+        let dev = dev_stages[stage.dev?.0].measured.as_ref().filter(|_| stage.runs_users_code)?;
+        let growth =
+            stage.total(|tasks| tasks.input_bytes + tasks.fetched_bytes) / (dev.input_bytes + dev.fetched_bytes);
+        let matters = timed.completed - timed.submitted > LEAST_COST_SHARE * run.duration;
+        (growth > UNMETERED_GROWTH && matters).then_some(stage)
+    })?;
+    Some(Danger {
+        subject: "what the job's RDD code holds in memory".into(),
+        outcome: format!("no plan explains it, and it meets far more rows than in dev, first in {}", stage.label),
+        remedy: format!("run dev on at least a {UNMETERED_GROWTH:.0}th of production's rows"),
+        query: None,
+    })
+}
+
+/// Whether a number of one type may not fit another.
+fn narrows(from: &DataType, to: &DataType) -> bool {
+    let is_number = matches!(from, DataType::Int | DataType::Long | DataType::Double | DataType::Decimal { .. });
+    // No count or sum comes near a bigint's end by accident.
+    is_number && limit_of(to) < limit_of(from).min(limit_of(&DataType::Long))
+}
+
+impl Search<'_> {
+    fn add(&mut self, subject: String, outcome: &str, remedy: String) {
+        self.found.push(Danger { subject, outcome: outcome.into(), remedy, query: Some(self.query.id) });
+    }
+
+    fn unscanned(&self, node: &Node) -> Vec<&str> {
+        let mut tables = self.words.tables_below(node);
+        tables.retain(|table| self.words.model.is_unscanned(self.words.run, table));
+        tables
+    }
+
+    fn is_unscanned(&self, column: &Column) -> bool {
+        column.origin().is_some_and(|origin| self.words.model.is_unscanned(self.words.run, &origin.table))
+    }
+
+    /// Casts and products under ANSI mode. The hazard `Unchecked` has the other expressions.
+    fn expressions(&mut self, node: &Node) {
+        let (input, evaluated): (&Relation, _) = match node.operator() {
+            _ if !self.query.rules.ansi => return,
+            Operator::Join(_) => (&node.output, node.operator().evaluated()),
+            Operator::Aggregate(aggregate) if node.op.merges => (&node.output, aggregate.results.iter().collect()),
+            other => (node.input(), other.evaluated()),
+        };
+        for expr in evaluated {
+            walk_rejecting(expr, &mut |site, rejection, guards| {
+                let is_bare = |column: &Column| {
+                    let is_null_test = |guard: &Expr| matches!(guard, Expr::Call(name, _) if name == "isnotnull");
+                    column.lineage.guards.iter().all(|guard| is_null_test(guard))
+                };
+                let what = match (site, rejection) {
+                    _ if !guards.is_empty() || site.columns().is_empty() => return,
+                    (Expr::Cast { value, to, .. }, _) => match evaluate(value, input) {
+                        text if text.data_type == DataType::String && text.lineage.unchanged => {
+                            (self.is_unscanned(&text) && is_bare(&text)).then(|| format!("a cast to {to}"))
+                        }
+                        number => narrows(&number.data_type, to).then(|| format!("a cast to {to}")),
+                    },
+                    (Expr::Call(name, parts), Rejection::Overflow) if name == "*" => {
+                        let is_int = |part: &Expr| {
+                            !part.columns().is_empty() && evaluate(part, input).data_type == DataType::Int
+                        };
+                        parts.iter().all(is_int).then(|| "a product of ints".to_owned())
+                    }
+                    _ => None,
+                };
+                let Some((what, tables)) = what.map(|what| (what, self.unscanned(node))) else { return };
+                if !tables.is_empty() {
+                    let (names, remedy) = (columns([site]), self.words.profile(&tables));
+                    self.add(format!("whether a value of {names} fails {what}"), "one would fail the run", remedy);
+                }
+            });
+        }
+    }
+
+    fn udfs(&mut self, node: &Node) {
+        let arguments = udf_arguments(node);
+        let unscanned = arguments.iter().filter(|column| self.is_unscanned(column));
+        let origins = Vec::from_iter(unscanned.filter_map(|column| column.origin()));
+        if let Some(first) = origins.first() {
+            let names = listed(origins.iter().map(|origin| origin.column.as_str()));
+            let subject = format!("whether {names} of {} holds a value that the job's own code rejects", first.table);
+            self.add(subject, "one null could make it raise an error", self.words.profile(&[&first.table]));
+        }
+    }
+
+    fn ancient_times(&mut self, node: &Node, scenario: &Scenario) {
+        for ((_, name), column) in node.output.fields.iter().zip(node.output.output()) {
+            let Some(origin) = earliest_written(node, column, &scenario.platform.conf).and(column.origin()) else {
+                continue;
+            };
+            let is_parsed = origin.profile.as_ref().is_some_and(|profile| profile.data_type == "string");
+            let is_new = self.words.run.tables.named(&origin.table).is_some_and(|table| self.words.model.is_new(table));
+            if is_new && is_parsed || self.is_unscanned(column) {
+                let remedy = "set spark.sql.parquet.datetimeRebaseModeInWrite and int96RebaseModeInWrite to CORRECTED";
+                let subject = format!("whether {name} holds a placeholder such as the year 1");
+                self.add(subject, "this Spark refuses to write one to Parquet", remedy.into());
+            }
+        }
+    }
+
+    /// A pivot takes only so many values, and a scalar subquery only one row.
+    fn counts_of_values(&mut self, node: &Node) {
+        let pivoted = origins(node, keys(node)).into_iter().filter(|_| self.query.is_pivot);
+        for (table, column) in
+            Vec::from_iter(pivoted.filter(|key| self.words.model.is_unscanned(self.words.run, &key.0)))
+        {
+            let outcome = "a pivot with too many fails the run";
+            self.add(format!("how many values {table}.{column} has"), outcome, self.words.profile(&[&table]));
+        }
+        for subquery in node.subqueries.iter().filter(|subquery| subquery.purpose == Purpose::Value) {
+            let is_one_row = subquery.plan.exists(&|below| match below.operator() {
+                Operator::Aggregate(aggregate) => aggregate.keys.is_empty(),
+                other => matches!(other, Operator::Limit { rows: 1, .. }),
+            });
+            let is_scalar = subquery.plan.first_count().is_some_and(|rows| rows <= 1.0);
+            let tables = self.unscanned(&subquery.plan);
+            if is_scalar && !is_one_row && !tables.is_empty() {
+                let (subject, remedy) =
+                    (format!("whether the subquery of {} gives one row", tables[0]), self.words.profile(&tables));
+                self.add(subject, "a second row would fail the run", remedy);
+            }
+        }
+    }
+
+    /// A filter that names dev's days keeps nothing of production's, and the forecast is then of no work.
+    fn empty_scan(&mut self, node: &Node) {
+        let is_scan = |node: &Node| matches!(node.operator(), Operator::Scan(_));
+        let scan = match node.operator() {
+            Operator::Scan(_) => node,
+            Operator::Filter(_) if is_scan(&node.children[0]) && node.input().rows() >= 0.5 => &node.children[0],
+            _ => return,
+        };
+        let had_rows = self.words.model.dev.is_planned || node.op.metrics.rows.is_some_and(|rows| rows > 0.0);
+        if let Some(table) = self.words.run.tables.of(scan).filter(|table| table.is_input())
+            && had_rows
+            && node.rows() < 0.5
+        {
+            let outcome = format!(
+                "{} keeps none, so the forecast is of a run with no work",
+                operator(node, &self.words.run.tables)
+            );
+            let remedy = "run dev with the dates and keys of production's run, or profile the slice that it reads with `--where`";
+            self.add(format!("which rows of {} production's run reads", table.name), &outcome, remedy.into());
+        }
+    }
+
+    fn merge(&mut self, effect: &Effect) {
+        let Some((_, [_, keys], source)) = effect.search.join().filter(|_| effect.change.needs_single_matches) else {
+            return;
+        };
+        let removes_repeats =
+            source.exists(&|node| matches!(node.operator(), Operator::Aggregate(_) | Operator::Window { .. }));
+        let tables = self.unscanned(source);
+        if !removes_repeats && !tables.is_empty() {
+            let (subject, remedy) =
+                (format!("whether {} repeats a value of {}", tables[0], columns(keys)), self.words.profile(&tables));
+            self.add(subject, "the MERGE could fail with multiple-matches", remedy);
+        }
+    }
+}
