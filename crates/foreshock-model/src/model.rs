@@ -166,11 +166,9 @@ impl Model {
             load = crowding.value;
         }
         let granted = (!history.is_empty()).then(|| typical(history, |run| run.granted_share));
-        if let Some(share) = target.granted_share.or(granted.map(|granted| granted.value)).filter(|share| *share < 0.95)
-        {
-            platform.executors = ((f64::from(platform.executors) * share).round() as u32).max(1);
-            platform.is_devs = false;
-        }
+        // Past runs always lack a little, while their executors start.
+        let usual = granted.map(|granted| granted.value).filter(|share| *share < 0.95);
+        target.granted_share.or(usual).into_iter().for_each(|share| platform.grant(share));
         Ok(Scenario {
             tables,
             learned: &self.learned,

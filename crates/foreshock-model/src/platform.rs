@@ -1,5 +1,7 @@
 //! A cluster and its settings, as plain numbers.
 
+mod storage;
+
 use foreshock_spark::conf::{Conf, DynamicAllocation, Key, NEWEST};
 use foreshock_spark::execution::MIB;
 use foreshock_spark::execution::adaptive::{CoalesceRules, SkewRules};
@@ -7,10 +9,18 @@ use foreshock_spark::execution::memory::{page_size, unified_pool};
 use foreshock_spark::execution::splits::SplitRules;
 use foreshock_types::{Bytes, Run, Settings, SparkVersion};
 
-use crate::defaults::{MOST_EXECUTORS_UNLESS_SET, MOST_SLOTS, NETWORK_BYTES_A_SECOND};
+use self::storage::{Paths, Store};
+use crate::defaults::{MOST_EXECUTORS_UNLESS_SET, MOST_SLOTS, NETWORK_BYTES_A_SECOND, RENAME_S};
 use crate::limits::Limits;
 use crate::prices::{CLUSTER, ClusterPrices};
 use crate::request::Target;
+
+impl Target {
+    /// Whether a forecast reads this key, which Spark does not declare.
+    pub fn reads_platforms_key(key: &str) -> bool {
+        storage::tells_storage(key) || Conf::tells_databricks(key) || key.starts_with("node.")
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Platform {
@@ -42,13 +52,15 @@ pub struct Platform {
     pub storage: f64,
     pub file_s: f64,
     pub prices: ClusterPrices,
+    pub paths: Paths,
+    pub store: Store,
 }
 
 impl Platform {
     pub fn of_run(run: &Run) -> Platform {
         let conf = Conf::new(&run.environment.settings, run.environment.spark_version.unwrap_or(NEWEST));
         let cores = run.executors.iter().map(|executor| run.slots_of(executor.cores)).max().unwrap_or(1).max(1);
-        let mut platform = Platform::new(conf, run.slots().div_ceil(cores), cores);
+        let mut platform = Platform::new(conf, run.slots().div_ceil(cores), cores, Paths::of(run));
         let mut working = run.executors.iter().filter(|executor| executor.cores > 0);
         if let Some(pool) = working.clone().find_map(|executor| executor.memory_pool).filter(|pool| pool.0 > 0)
             && platform.conf.cluster().off_heap.0 == 0
@@ -85,7 +97,7 @@ impl Platform {
         };
         let same_memory =
             cluster.heap == devs.heap && conf.text("spark.memory.fraction") == dev.conf.text("spark.memory.fraction");
-        let mut platform = Platform::new(conf, executors, cores);
+        let mut platform = Platform::new(conf, executors, cores, dev.paths);
         if is_devs {
             (platform.local, platform.one_host) = (dev.local, dev.one_host);
         }
@@ -102,7 +114,7 @@ impl Platform {
         }
     }
 
-    fn new(conf: Conf, executors: u32, cores: u32) -> Platform {
+    fn new(conf: Conf, executors: u32, cores: u32, paths: Paths) -> Platform {
         let cluster = conf.cluster();
         let (heap, cores) = (cluster.heap.f64(), cores.clamp(1, MOST_SLOTS));
         let on_heap = unified_pool(heap, conf.float("spark.memory.fraction").unwrap_or(0.6));
@@ -129,23 +141,35 @@ impl Platform {
             storage: 0.0,
             file_s: 0.0,
             prices: *CLUSTER,
+            paths,
+            store: paths.read_on(&conf),
             conf,
         };
         platform.set_prices(*CLUSTER);
         platform
     }
 
-    /// YARN is taken to come with HDFS, unless a setting speaks of a cloud.
+    #[cfg(test)]
+    pub fn stated(settings: &Settings, executors: u32, cores: u32) -> Platform {
+        Platform::new(Conf::new(settings, SparkVersion(4, 1, 0)), executors, cores, Paths::default())
+    }
+
     pub fn reads_hdfs(&self) -> bool {
-        let is_cloud = |text: &String| {
-            ["s3", "emr", "gs:", "dataproc", "abfs", "wasb", "azure"].iter().any(|word| text.contains(word))
-        };
-        self.conf.text("spark.master").is_some_and(|master| master.starts_with("yarn"))
-            && !self
-                .conf
-                .settings()
-                .iter()
-                .any(|(key, value)| is_cloud(key) || value.contains("://") && is_cloud(value))
+        self.store == Store::Hdfs
+    }
+
+    /// The driver's seconds to commit one file that no table format tracks.
+    pub fn commit_s(&self) -> f64 {
+        let renamed = self.paths.renamed_on(&self.conf).filter(|_| !self.one_host);
+        renamed.map_or(0.0, |store| RENAME_S[usize::from(store == Store::Objects)])
+    }
+
+    /// Leaves the job a share of its executors.
+    pub fn grant(&mut self, share: f64) {
+        let granted = ((f64::from(self.executors) * share).round() as u32).max(1);
+        if granted < self.executors {
+            (self.executors, self.is_devs) = (granted, false);
+        }
     }
 
     pub fn set_prices(&mut self, prices: ClusterPrices) {
@@ -315,7 +339,7 @@ pub struct Rules {
 impl Rules {
     /// The unset keys whose default in `earlier` would give other rules, each with both values.
     pub fn changed_defaults(conf: &Conf, earlier: SparkVersion) -> Vec<String> {
-        let rules = |conf: Conf| format!("{:?}", Platform::new(conf, 1, 1).rules(&Settings::new()));
+        let rules = |conf: Conf| format!("{:?}", Platform::new(conf, 1, 1, Paths::default()).rules(&Settings::new()));
         let today = rules(conf.clone());
         let changed = Key::all().filter(|key| !conf.is_set(key.name)).filter_map(|key| {
             let (then, now) =

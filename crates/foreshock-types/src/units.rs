@@ -201,9 +201,15 @@ impl FromStr for Bytes {
     type Err = AmountError;
 
     fn from_str(text: &str) -> Result<Self, AmountError> {
-        parse_amount(text, "a size", "2TB, 1.5g or 512MiB", |suffix| {
-            let prefix = ["ib", "b", "i"].iter().find_map(|end| suffix.strip_suffix(end)).unwrap_or(suffix);
-            ["", "k", "m", "g", "t", "p"].iter().position(|known| *known == prefix).map(|n| 1024f64.powi(n as i32))
+        // A bare number may be meant as bytes, MiB or GiB, unless it is zero.
+        let is_zero = number_and_suffix(text).is_some_and(|(amount, _)| amount == 0.0);
+        parse_amount(text, "a size with its unit", "2TB, 1.5g, 512MiB or 4096B", |suffix| match suffix {
+            "" => is_zero.then_some(1.0),
+            "b" | "byte" | "bytes" => Some(1.0),
+            _ => {
+                let prefix = ["ib", "b", "i"].iter().find_map(|end| suffix.strip_suffix(end)).unwrap_or(suffix);
+                (1..).zip(["k", "m", "g", "t", "p"]).find(|(_, known)| *known == prefix).map(|(n, _)| 1024f64.powi(n))
+            }
         })
         .map(Bytes)
     }
@@ -258,6 +264,15 @@ mod tests {
         assert_eq!("16Gi".parse(), Ok(Bytes(16 << 30)));
         assert_eq!(["1h30m", "1 h 30 min"].map(str::parse), [Ok(Millis(5_400_000)), Ok(Millis(5_400_000))]);
         assert!("90".parse::<Millis>().is_err() && "1h30".parse::<Millis>().is_err());
+    }
+
+    #[test]
+    fn a_size_needs_a_unit_unless_it_is_zero() {
+        for text in ["8", "2,000", "1.5", "1e9", "10737418240", " 8 ", "8i", "8ib"] {
+            assert!(text.parse::<Bytes>().is_err(), "{text}");
+        }
+        assert_eq!(["0", "0g"].map(str::parse), [Ok(Bytes(0)), Ok(Bytes(0))]);
+        assert_eq!(["4096B", "4096 bytes"].map(str::parse), [Ok(Bytes(4096)), Ok(Bytes(4096))]);
     }
 
     #[test]

@@ -8,9 +8,11 @@ use crate::request::{Error, Volume};
 
 impl Tables {
     pub fn in_production(&self, volume: &Volume) -> Result<Tables, Error> {
-        let is_given =
+        let is_given = volume.scale.is_some() || !volume.rows.is_empty() || !volume.bytes.is_empty();
+        // With no input, there is only dev's own volume to forecast.
+        let is_other =
             volume.scale.is_some_and(|scale| scale != 1.0) || !volume.rows.is_empty() || !volume.bytes.is_empty();
-        if self.inputs().next().is_none() && (is_given || volume.profile.is_some()) {
+        if self.inputs().next().is_none() && (is_other || volume.profile.is_some()) {
             return Err(Error(
                 "the log shows no input that could grow: its stages read no table, file or DataFrame".into(),
             ));
@@ -51,10 +53,8 @@ impl Tables {
         for table in &profiled.list {
             let is_meant = |chosen: &Table| chosen.name == table.name && chosen.is_input() == table.is_input();
             let set = sizes.iter().rfind(|(chosen, ..)| is_meant(chosen)).map(|(_, rows, flag)| (*rows, *flag));
-            let scaled = volume
-                .scale
-                .filter(|_| table.is_input())
-                .map(|scale| (scale * if table.is_read_whole { table.rows } else { table.used_rows() }, Source::Scale));
+            let scaled =
+                volume.scale.filter(|_| table.is_input()).map(|scale| (scale * table.known_rows(), Source::Scale));
             list.push(match set.or(scaled) {
                 _ if table.source == Source::Unknown && set.is_none() => {
                     return Err(Error(format!(
@@ -97,6 +97,11 @@ impl Tables {
 }
 
 impl Table {
+    /// All its rows, or those that dev kept where a limit hides the rest.
+    fn known_rows(&self) -> f64 {
+        if self.whole_files.is_some() && !self.is_read_whole { self.used_rows() } else { self.rows }
+    }
+
     fn holding(&self, rows: f64) -> Table {
         let mut table = Table { rows, dev_rows: rows, files_rows: rows, source: Source::Rows, ..self.clone() };
         table.files.iter_mut().for_each(|group| group.rows = Rows::round(group.rows.f64() * rows / self.rows));

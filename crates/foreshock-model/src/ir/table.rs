@@ -97,6 +97,12 @@ pub struct Tables {
     pub list: Vec<Table>,
 }
 
+/// A writer closes a file or a row group a little past its mark, so a sliver starts no new one.
+fn pieces(bytes: f64, each: f64) -> f64 {
+    const SLIVER: f64 = 0.05;
+    (bytes / each - SLIVER).ceil().max(1.0)
+}
+
 impl Table {
     pub fn is_input(&self) -> bool {
         self.kind == DataSetKind::Input
@@ -192,10 +198,14 @@ impl Table {
             let (count, row_groups) = match () {
                 _ if self.has_real_files => (count * growth, group.row_groups.map(|groups| groups as f64 * growth)),
                 _ if self.partitions.is_some() && group.splittable => (count, None),
-                _ => ((bytes / largest).ceil().max(count.min(count * growth)), None),
+                _ => (pieces(bytes, largest).max(count.min(count * growth)), None),
             };
             let count = count.round().max(1.0);
-            let usual = self.is_columnar().then(|| count * (bytes / count / ROW_GROUP_BYTES).ceil());
+            // Row groups grow as files do: to the usual size or to dev's, and then in number.
+            let known = group.row_groups.map(|groups| groups.max(1) as f64);
+            let full = known.map_or(0.0, |groups| group.bytes.f64() / groups).max(ROW_GROUP_BYTES);
+            let fewest = known.map_or(0.0, |groups| groups * growth.min(1.0));
+            let usual = self.is_columnar().then(|| (count * pieces(bytes / count, full)).max(fewest));
             FileGroup {
                 count: count as u64,
                 bytes: Bytes::round(bytes),

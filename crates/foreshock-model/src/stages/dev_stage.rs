@@ -48,6 +48,12 @@ impl DevStage {
             .then_some(corrected)
     }
 
+    /// How many of `count` tasks have rows. Those that were idle in dev fill up as the rows grow.
+    pub fn busy_tasks(&self, count: u64, growth: f64) -> u64 {
+        let had_idle = self.measured.as_ref().filter(|measured| measured.busy_tasks < measured.tasks);
+        had_idle.map_or(count, |measured| ((measured.busy_tasks as f64 * growth).round() as u64).min(count))
+    }
+
     /// Makes tasks as uneven as dev's were, unless the model has a reason of its own for their sizes.
     pub fn spread_alike(&self, stage: &mut Stage) {
         let Some(measured) = self.measured.as_ref().filter(|_| self.shows_shape) else { return };

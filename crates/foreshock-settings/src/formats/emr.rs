@@ -65,6 +65,8 @@ pub fn jobs(document: &Value) -> Result<Vec<Job>> {
             _ => {}
         }
     }
+    // Every cluster of EMR sets it, as their event logs show.
+    job.imply("spark.sql.emr.internal.extensions", "com.amazonaws.emr.spark.EmrSparkSessionExtensions");
     if let Some(parameters) = parameters {
         job.submit_line(&parameters)?;
     }

@@ -5,10 +5,30 @@ use super::Conf;
 /// Its "auto-optimized shuffle" chooses the number for each query.
 const SHUFFLE_PARTITIONS: &str = "spark.sql.shuffle.partitions";
 
+/// The families of `spark.databricks.` that its runtime sets or reads. Delta Lake and other libraries use the same start
+/// on any Spark.
+const FAMILIES: [&str; 9] = [
+    "clusterUsageTags",
+    "cluster",
+    "driverNodeTypeId",
+    "workerNodeTypeId",
+    "adaptive",
+    "optimizer",
+    "photon",
+    "io",
+    "sparkContextId",
+];
+
 impl Conf {
-    /// Whether these are a Databricks cluster's. Delta Lake's keys have the same start, on any Spark.
+    /// Whether only Databricks' runtime has this key.
+    pub fn tells_databricks(key: &str) -> bool {
+        let family = key.strip_prefix("spark.databricks.").and_then(|rest| rest.split('.').next());
+        family.is_some_and(|family| FAMILIES.contains(&family))
+    }
+
+    /// Whether these are a Databricks cluster's.
     pub fn is_databricks(&self) -> bool {
-        self.databricks_keys().any(|key| !key.starts_with("delta."))
+        self.settings.keys().any(|key| Conf::tells_databricks(key))
             || self.settings.get("spark.master").is_some_and(|master| master == "spark://driver")
     }
 

@@ -7,10 +7,10 @@ mod lakehouse;
 
 use super::partitions::{count, even};
 use super::{Builder, Guide, Sink, Stage, label};
-use crate::defaults::{COLLECTED_ROW_S, LISTING_S, RENAME_S, STRAGGLERS_ALONE};
+use crate::defaults::{COLLECTED_ROW_S, LISTING_S, STRAGGLERS_ALONE};
 use crate::execution::{Partitions, Shuffle, Task, Tasks};
 use crate::identity::hash;
-use crate::ir::{Measured, Node};
+use crate::ir::Node;
 use crate::operators;
 use crate::prices::Seconds;
 use crate::work::Work;
@@ -94,8 +94,8 @@ impl Builder<'_> {
         let dev_tasks =
             stage.measured.as_ref().or(dev.and_then(|dev| dev.measured.as_ref())).map(|measured| measured.tasks);
         // The driver's rows are cut by the default parallelism, unless dev shows a number of the code's own.
-        let follows_parallelism =
-            nodes.iter().any(|node| node.op.metrics.is_driver_held) && dev.map(|dev| dev.tasks_by_rule) == dev_tasks;
+        let is_driver_held = nodes.iter().any(|node| node.op.metrics.is_driver_held);
+        let follows_parallelism = is_driver_held && dev.map(|dev| dev.tasks_by_rule) == dev_tasks;
         let adapted = if matches!(stage.sink, Sink::Cache) { self.adapted_in_a_cache() } else { Some(1.0) };
         let mut partitions =
             self.partitions(root, dev_tasks.filter(|_| !follows_parallelism), adapted, &mut stage.limit);
@@ -105,8 +105,9 @@ impl Builder<'_> {
         let early = if self.environment.is_replay { 1.0 } else { stop_early(nodes, &mut partitions) };
         stage.tasks_by_rule = count(&partitions);
         if let Some(measured) = &stage.measured {
-            partitions = like_a_run(measured);
-        } else if let Some(count) = dev.and_then(|dev| dev.task_count(stage.tasks_by_rule))
+            partitions = partly_idle(measured.tasks, measured.busy_tasks);
+        } else if let Some(dev) = dev.filter(|_| !is_driver_held)
+            && let Some(count) = dev.task_count(stage.tasks_by_rule)
             && nodes.iter().all(|node| {
                 self.tables()
                     .of(node)
@@ -115,10 +116,8 @@ impl Builder<'_> {
             && partitions.iter().all(|like| like.hot.is_empty() && like.branches.is_empty())
             && early == 1.0
         {
-            let same = dev.and_then(|dev| dev.measured.as_ref()).filter(|measured| {
-                measured.tasks == count && self.tables().inputs().all(|table| table.rows <= table.dev_rows)
-            });
-            partitions = same.map_or(even(count), like_a_run);
+            let growth = self.tables().inputs().map(|table| table.rows / table.dev_rows.max(1.0)).fold(1.0, f64::max);
+            partitions = partly_idle(count, dev.busy_tasks(count, growth));
         }
         (partitions, early)
     }
@@ -180,18 +179,13 @@ impl Builder<'_> {
         Tasks { output_rows: flow.rows, ..task.totals }
     }
 
-    /// `FileOutputCommitter` renames each file on the driver. Table formats and the clouds' own committers do not.
+    /// A table format commits by its log, and renames no file.
     fn commit_s(&self, root: &Node) -> f64 {
-        let platform = self.environment.platform;
-        let is_direct = |(key, value): (&String, &String)| {
-            key.ends_with("fileoutputcommitter.algorithm.version") && value == "2"
-                || key.contains("committer.name") && value != "file"
-                || ["spark.emr", "spark.databricks", "optimized.committer"].iter().any(|vendor| key.contains(vendor))
-        };
-        let renames = matches!(root.operator(), Operator::Write(write) if !["delta", "iceberg", "hudi"].contains(&write.format.as_str()));
-        match renames && !platform.one_host && !platform.conf.settings().iter().any(is_direct) {
-            true => RENAME_S[usize::from(!platform.reads_hdfs())],
-            false => 0.0,
+        match root.operator() {
+            Operator::Write(write) if !["delta", "iceberg", "hudi"].contains(&write.format.as_str()) => {
+                self.environment.platform.commit_s()
+            }
+            _ => 0.0,
         }
     }
 
@@ -215,10 +209,10 @@ impl Builder<'_> {
     }
 }
 
-/// As many partitions as a real stage had, and as many of them empty.
-fn like_a_run(measured: &Measured) -> Vec<Partitions> {
-    let idle = Partitions { count: measured.tasks.saturating_sub(measured.busy_tasks), ..Partitions::default() };
-    even(measured.busy_tasks).into_iter().chain((idle.count > 0).then_some(idle)).collect()
+/// So many partitions, of which all but `busy` are empty.
+fn partly_idle(count: u64, busy: u64) -> Vec<Partitions> {
+    let idle = Partitions { count: count.saturating_sub(busy), ..Partitions::default() };
+    even(busy).into_iter().chain((idle.count > 0).then_some(idle)).collect()
 }
 
 /// The share of its input that a task reads before a limit stops it. The driver runs only the tasks that it needs.

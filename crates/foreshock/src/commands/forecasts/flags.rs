@@ -30,7 +30,7 @@ pub struct ForecastArgs {
     #[arg(long, value_name = "PROD_LOG", help_heading = VOLUME)]
     pub against: Option<Location>,
 
-    /// Multiply every input by this
+    /// Multiply every input's table by this
     #[arg(long, value_name = "X", value_parser = multiplier, help_heading = VOLUME)]
     pub scale: Option<f64>,
 
@@ -90,7 +90,7 @@ pub struct ForecastArgs {
     #[arg(long, value_name = "SIZE", value_parser = rate, help_heading = TARGET)]
     pub network: Option<Bytes>,
 
-    /// What one task reads from storage in a second [default: 86MiB]
+    /// What one task reads from storage in a second [default: 143MiB from HDFS, 55MiB from an object store]
     #[arg(long, value_name = "SIZE", value_parser = rate, help_heading = TARGET)]
     pub storage: Option<Bytes>,
 
@@ -186,12 +186,14 @@ fn rate(text: &str) -> Result<Bytes, String> {
         Some(bits) => bits.parse().map(|bits: Rows| Bytes(bits.0 / 8)),
         None => text.parse(),
     }
-    .map_err(|_| "give what passes in a second, such as 200MiB or 10Gbit".to_owned())
+    .ok()
+    .filter(|bytes| bytes.0 > 0)
+    .ok_or_else(|| "give what passes in a second, with its unit, such as 200MiB or 10Gbit".to_owned())
 }
 
 fn heap(text: &str) -> Result<Bytes, String> {
     let bytes: Bytes = text.parse().map_err(|error| format!("{error}"))?;
-    if bytes.0 < 450 << 20 { Err("Spark needs at least 450m: give a unit, as in 8g".into()) } else { Ok(bytes) }
+    if bytes.0 < 450 << 20 { Err("Spark needs at least 450m: give more, as in 8g".into()) } else { Ok(bytes) }
 }
 
 fn sized<T: FromStr<Err: Display>>(text: &str) -> Result<(Option<String>, T), String> {

@@ -73,13 +73,11 @@ impl ForecastArgs {
             bytes: self.bytes.clone(),
             rounds: self.rounds,
         };
-        let is_unchanged =
-            volume.profile.is_none() && volume.rows.is_empty() && volume.bytes.is_empty() && volume.scale == Some(1.0);
         let reading = Reading {
             dev_profile: of_plan.or(profile(self.dev_profile.as_ref())?),
             aliases: self.tables.clone(),
             dev_log: self.dev_logs.first().map(Location::to_string),
-            keep_limits: self.keep_limits || is_unchanged || planned.is_some(),
+            keep_limits: self.keep_limits || planned.is_some(),
         };
         let overrides = self.overrides();
         if let Some(production) = &mut production {
@@ -143,7 +141,8 @@ fn check_settings(target: &Target) -> Result<()> {
         }
         output::warn(format!("{key} has no value that can be read, so its default is used: set it with --conf"));
     }
-    for key in target.overrides.keys().filter(|key| Key::find(key).is_none() && *key != "spark.master") {
+    let is_read = |key: &str| Key::find(key).is_some() || key == "spark.master" || Target::reads_platforms_key(key);
+    for key in target.overrides.keys().filter(|key| !is_read(key)) {
         output::warn(format!("--conf {key} is no setting that Spark declares, so it changes nothing here"));
     }
     Ok(())

@@ -111,7 +111,7 @@ impl WorkloadArgs {
             drift.better_in_prod = better_in_prod(comparison, &model)?;
         }
         let environment = (!self.workload.is_empty()).then(|| dev.environment.clone());
-        let request = ForecastArgs { scale: Some(1.0), ..common }.request_on(environment)?;
+        let request = ForecastArgs { scale: Some(1.0), keep_limits: true, ..common }.request_on(environment)?;
         drift.better_in_dev = better_in_dev(comparison, &|settings| request.outcome_with(settings))?;
         Ok(())
     }

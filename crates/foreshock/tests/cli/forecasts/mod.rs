@@ -15,6 +15,7 @@ mod planned;
 mod rules;
 mod shapes;
 mod star;
+mod target;
 mod tune;
 mod verify;
 mod why;
