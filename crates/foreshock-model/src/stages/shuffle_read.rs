@@ -131,11 +131,11 @@ impl Builder<'_> {
 
 /// The runs of neighbouring partitions that become tasks. One that is cut stands alone.
 fn runs(sizes: &[f64], pieces: &[[f64; 2]], rules: Option<CoalesceRules>) -> Vec<Range<usize>> {
-    let (mut runs, mut start) = (Vec::new(), 0);
+    let (mut runs, mut start, total) = (Vec::new(), 0, sizes.iter().sum());
     for end in (0..=sizes.len()).filter(|end| pieces.get(*end).is_none_or(|pieces| *pieces != [1.0; 2])) {
         match rules {
             Some(rules) => {
-                let found = rules.coalesce(&sizes[start..end], rules.target(sizes.iter().sum()));
+                let found = rules.coalesce(&sizes[start..end], rules.target(total));
                 runs.extend(found.into_iter().map(|run| run.start + start..run.end + start));
             }
             None => runs.extend((start..end).map(|partition| partition..partition + 1)),
