@@ -6,6 +6,7 @@ use crate::calibrate::{Recording, are_alike};
 use crate::defaults::{COUNT_TOLERANCE, TIME_TOLERANCE};
 use crate::forecast::signature_text;
 use crate::identity::Id;
+use crate::ir::Node;
 use crate::request::{Error, Reading};
 use foreshock_types::forecast::{
     Checked, Counts, Forecast, Input, Interval, OperatorCheck, OperatorForecast, Quantities, StageCheck, StepCheck,
@@ -196,18 +197,41 @@ fn worst(
     }
 }
 
-/// A failed run's counts stop where it did.
 fn operators(forecast: &Forecast, real: &Recording) -> Vec<OperatorCheck> {
-    let mut counted: HashMap<String, VecDeque<Option<f64>>> = HashMap::new();
+    let counted = counted(forecast, real)
+        .filter(|(_, node, _)| !matches!(node.operator(), Operator::Scan(_) | Operator::Write(_)));
+    counted.map(|(op, _, [forecast, actual])| OperatorCheck { label: op.label.clone(), forecast, actual }).collect()
+}
+
+/// The operators whose rows were both forecast and counted, each with the run's and with those two figures.
+fn counted<'a>(
+    forecast: &'a Forecast,
+    real: &'a Recording,
+) -> impl Iterator<Item = (&'a OperatorForecast, &'a Node, [f64; 2])> {
+    let mut nodes: HashMap<String, VecDeque<&Node>> = HashMap::new();
+    // A failed run's counts stop where it did.
     for node in real.operators().into_iter().filter(|_| real.summary.failure.is_none()) {
-        counted.entry(signature_text(node.op.signature)).or_default().push_back(node.op.metrics.rows);
+        nodes.entry(signature_text(node.op.signature)).or_default().push_back(node);
     }
-    let check = |op: &OperatorForecast| {
-        let actual = counted.get_mut(&op.signature)?.pop_front()??;
-        let is_scan = op.label.starts_with("Scan") || op.label.starts_with("Write");
-        Some(OperatorCheck { label: op.label.clone(), forecast: op.rows.filter(|_| !is_scan)?.f64(), actual })
+    forecast.operators.iter().filter_map(move |op| {
+        let node = nodes.get_mut(&op.signature)?.pop_front()?;
+        Some((op, node, [op.rows?.f64(), node.op.metrics.rows?]))
+    })
+}
+
+/// An input's rows, as forecast and in the run. A log shows only the files of a Delta or Iceberg table that were not
+/// skipped, so there the largest scan stands for the table, on both sides.
+fn input_rows(input: &Input, forecast: &Forecast, real: &Recording) -> Option<(String, f64, f64)> {
+    let table = real.tables.named(&input.table)?;
+    let skips = ["delta", "iceberg"].contains(&input.format.as_str());
+    let is_its_scan = |node: &Node| {
+        matches!(node.operator(), Operator::Scan(_)) && real.tables.of(node).is_some_and(|own| own.name == table.name)
     };
-    forecast.operators.iter().filter_map(check).collect()
+    let scans = skips.then(|| counted(forecast, real).filter(|(_, node, _)| is_its_scan(node))).into_iter().flatten();
+    Some(match scans.map(|(.., rows)| rows).reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])]) {
+        Some([foreseen, actual]) => (format!("rows read of {}", input.table), foreseen, actual),
+        None => (format!("rows of {}", input.table), input.rows.f64(), table.rows),
+    })
 }
 
 fn steps(forecast: &Forecast, real: &Recording, pairs: &[Pair], operators: &[OperatorCheck]) -> Vec<StepCheck> {
@@ -223,15 +247,7 @@ fn steps(forecast: &Forecast, real: &Recording, pairs: &[Pair], operators: &[Ope
         .inputs
         .iter()
         .filter(|input| finished && input.source != crate::ir::Source::EarlierStep.to_string())
-        .filter_map(|input| {
-            // A log shows only the files of a Delta or Iceberg table that were not skipped.
-            let scans = forecast.operators.iter().filter(|op| op.label.strip_prefix("Scan ") == Some(&input.table));
-            let read = scans.filter_map(|op| op.rows).map(Rows::f64).reduce(f64::max);
-            let rows = read.filter(|_| ["delta", "iceberg"].contains(&input.format.as_str()));
-            let real_rows = real.tables.named(&input.table)?.rows;
-            let rows = rows.filter(|rows| (real_rows - rows).abs() < (real_rows - input.rows.f64()).abs());
-            Some((format!("rows of {}", input.table), rows.unwrap_or(input.rows.f64()), real_rows))
-        });
+        .filter_map(|input| input_rows(input, forecast, real));
     let differing = forecast
         .operators
         .iter()
