@@ -71,27 +71,19 @@ pub fn same_table(a: &str, b: &str) -> bool {
 }
 
 /// Whether two columns, each given with its table, are named as the two ends of a join are: `user_id` twice,
-/// `user_id` and `users.id`, or `o_custkey` and `c_custkey`.
+/// or `user_id` and `users.id`.
 pub fn names_one_key(a: (&str, &str), b: (&str, &str)) -> bool {
-    /// Without a prefix of one or two letters that starts as the table's name does.
-    fn bare<'a>((table, column): (&str, &'a str)) -> &'a str {
-        let is_initials = |prefix: &str| {
-            prefix.len() <= 2
-                && prefix.bytes().next().zip(table.bytes().next()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(&b))
-        };
-        column.split_once('_').filter(|(prefix, _)| is_initials(prefix)).map_or(column, |(_, rest)| rest)
-    }
     let is_id = |column: &str| column.eq_ignore_ascii_case("id");
     let refers = |column: &str, table: &str| {
         let (column, table) = (column.to_lowercase(), table.to_lowercase());
         let thing = column.strip_suffix("id").unwrap_or_default().trim_end_matches('_').trim_end_matches('y');
         thing.len() > 2 && table.rsplit(['.', '_']).next().is_some_and(|word| word.starts_with(thing))
     };
-    match (is_id(bare(a)), is_id(bare(b))) {
+    match (is_id(a.1), is_id(b.1)) {
         (true, true) => false,
         (true, false) => refers(b.1, a.0),
         (false, true) => refers(a.1, b.0),
-        (false, false) => a.1.eq_ignore_ascii_case(b.1) || bare(a).eq_ignore_ascii_case(bare(b)),
+        (false, false) => a.1.eq_ignore_ascii_case(b.1),
     }
 }
 
@@ -140,7 +132,7 @@ mod tests {
     #[test]
     fn keys_are_known_by_their_names() {
         assert!(names_one_key(("events", "User_Id"), ("users", "user_id")));
-        assert!(names_one_key(("orders", "o_custkey"), ("customer", "c_custkey")));
+        assert!(!names_one_key(("orders", "o_custkey"), ("customer", "c_custkey")));
         assert!(names_one_key(("db.dim_categories", "id"), ("items", "categoryId")));
         assert!(!names_one_key(("users", "id"), ("items", "id")));
         assert!(!names_one_key(("users", "id"), ("items", "shop_id")));
