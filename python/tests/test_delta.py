@@ -88,3 +88,14 @@ def test_an_unknown_feature_is_refused_by_name(tmp_path):
     pq.write_table(pa.table({"n": [1]}), tmp_path / "a.parquet")
     commit(tmp_path, [field("n")], {}, ["timeMachine"])
     assert "timeMachine" in run("profile", tmp_path, status=2).stderr
+
+
+def test_physical_names_count_only_under_column_mapping(tmp_path):
+    rows = pa.table({"n": [1, 2], "place": [{"x": 1}, {"x": 2}]})
+    pq.write_table(rows, tmp_path / "a.parquet")
+    place = {"type": "struct", "fields": [field("x", number=3)]}
+    fields = [field("n", number=1), field("place", place, 2), field("day", "string", 4)]
+    commit(tmp_path, fields, {"partitionValues": {"day": "monday"}}, partitions=["day"])
+    for flags in ([], ["--metadata"]):
+        columns = profile(tmp_path, *flags)["columns"]
+        assert [columns[name]["nulls"] for name in ("n", "place.x", "day")] == [0, 0, 0]

@@ -183,3 +183,18 @@ def test_a_catalogs_refusal_names_the_remedy_and_no_secret(catalog, monkeypatch)
     monkeypatch.setenv("FORESHOCK_CATALOG_TOKEN", "granted")
     assert "--warehouse" in refusal()
     assert "not an Iceberg REST catalog's" in refusal("login") and "granted" not in refusal("login")
+
+
+@pytest.mark.parametrize(("old", "new"), [((3, 4), (0, 1)), ((3, 4), (1, 2)), ((0, 9), (5,)), ((0, 1), (5, 6))])
+def test_a_dropped_tables_files_are_not_taken_for_the_new_tables(lake, old, new):
+    file = metadata_file(lake / "plain")
+    metadata = json.loads(file.read_text())
+    file.unlink()
+    for age, (versions, own) in enumerate([(new, {}), (old, {"table-uuid": "0" * 32, "current-snapshot-id": -1})]):
+        for version in versions:
+            text = json.dumps(metadata | own | {"last-updated-ms": 1000 - 100 * age + version})
+            file.with_name(f"{version:05}-a.metadata.json").write_text(text)
+    if max(new) > max(old):
+        assert profile(lake / "plain")["rows"] == sparks(lake, "plain")["rows"]
+    else:
+        assert f"{max(new):05}-a.metadata.json is newer" in run("profile", lake / "plain", status=2).stderr

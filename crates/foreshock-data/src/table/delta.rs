@@ -28,11 +28,13 @@ fn snapshot(root: &Location, depth: Depth) -> Result<Listing> {
     let (store, url) = root.object_store()?;
     let engine = DefaultEngine::builder(store).build();
     let snapshot = Snapshot::builder_for(url.as_str()).build(&engine)?;
-    ensure!(
-        snapshot.table_properties().column_mapping_mode != Some(ColumnMappingMode::Id),
-        "it uses columnMapping in mode id, and only mode name is read natively"
-    );
-    let declared: Schema = snapshot.schema().as_ref().try_into_arrow()?;
+    let mapping = snapshot.table_configuration().column_mapping_mode();
+    ensure!(mapping != ColumnMappingMode::Id, "it uses columnMapping in mode id, and only mode name is read natively");
+    let mut declared: Schema = snapshot.schema().as_ref().try_into_arrow()?;
+    // A schema that was copied from a mapped table keeps its physical names, which readers must then pass over.
+    if mapping == ColumnMappingMode::None {
+        declared.fields = declared.fields.iter().map(schema::unmapped).collect();
+    }
     let partition_names = snapshot.table_configuration().metadata().partition_columns().to_vec();
     let partition_field =
         |name: &String| schema::position(declared.fields(), name).map(|index| declared.fields()[index].clone());

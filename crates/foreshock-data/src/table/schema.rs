@@ -90,6 +90,19 @@ pub(crate) fn stored_name(field: &Field) -> &str {
     field.metadata().get(PHYSICAL_NAME).unwrap_or(field.name())
 }
 
+/// `field`, stored under its own name at every depth.
+pub(crate) fn unmapped(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(unmapped).collect()),
+        DataType::List(element) => DataType::List(unmapped(element)),
+        DataType::Map(entries, is_sorted) => DataType::Map(unmapped(entries), *is_sorted),
+        other => other.clone(),
+    };
+    let mut own = Field::clone(field).with_data_type(data_type);
+    own.metadata_mut().remove(PHYSICAL_NAME);
+    Arc::new(own)
+}
+
 pub(crate) fn field_id(field: &Field) -> Option<i32> {
     field.metadata().get(PARQUET_FIELD_ID_META_KEY)?.parse().ok()
 }

@@ -71,7 +71,11 @@ pub fn read(info: &PlanInfo, description: &mut Description) -> Operator {
         _ if kind.ends_with("Scan") => {
             Operator::Scan(scan::read(name, &text, info.metadata.as_ref().unwrap_or(&Default::default())))
         }
-        "Filter" => Operator::Filter(expr::parse(without_vendor_outputs(name, rest, &arguments))),
+        // A condition that is one column prints with its type.
+        "Filter" => {
+            let condition = without_vendor_outputs(name, rest, &arguments);
+            Operator::Filter(expr::parse(condition.strip_suffix(": boolean").unwrap_or(condition)))
+        }
         "Project" => Operator::Project(list(lists.last().unwrap_or(&""))),
         "HashAggregate" => aggregate(AggregateStrategy::Hash, rest, description),
         "ObjectHashAggregate" => aggregate(AggregateStrategy::Object, rest, description),

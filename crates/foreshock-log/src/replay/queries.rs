@@ -139,7 +139,8 @@ impl Queries {
         let mut description = plans.physical_plan_description.unwrap_or_default();
         self.secrets.known_values(&mut description);
         plans.spark_plan_info.edit(&|text| self.secrets.known_values(text));
-        let parsed = plan::parse(&plans.spark_plan_info, &description);
+        let mut parsed = plan::parse(&plans.spark_plan_info, &description);
+        super::writes::keep_clauses(&mut parsed.root, &description);
         self.nanosecond_metrics.extend(&parsed.nanosecond_metrics);
         self.truncated.extend(parsed.truncated.then_some(id));
         Ok(parsed)

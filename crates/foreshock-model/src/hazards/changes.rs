@@ -2,7 +2,7 @@
 
 use foreshock_types::forecast::{Hazard, HazardKind, Unseen};
 use foreshock_types::plan::Command;
-use foreshock_types::{Bytes, FailureKind, Place, Rows};
+use foreshock_types::{Bytes, Expr, FailureKind, Operator, Place, Rows};
 
 use super::slowness::costing;
 use super::{Query, Watch, hazard};
@@ -108,11 +108,11 @@ fn unseen(effect: &Effect, place: &Place) -> Option<Hazard> {
 
 fn multiple_matches(effect: &Effect, watch: &Watch, place: &Place) -> Option<Hazard> {
     let (join, [_, expressions], source) = effect.search.join().filter(|_| effect.change.needs_single_matches)?;
-    let key = keys(expressions, &source.output);
+    let key = keys(&compared(expressions), &source.output);
     let names =
         key.columns.iter().map(|column| Some(column.origin().filter(|_| column.lineage.unchanged)?.column.clone()));
     let names: Vec<String> = names.collect::<Option<_>>()?;
-    let batch = source_profile(key.columns.first()?, watch.tables).filter(|_| source.keeps_every_row())?;
+    let batch = source_profile(key.columns.first()?, watch.tables).filter(|_| only_filters(source))?;
     let (present, distinct, counted) = match &names[..] {
         [only] => batch
             .column(only)
@@ -128,8 +128,36 @@ fn multiple_matches(effect: &Effect, watch: &Watch, place: &Place) -> Option<Haz
         Some(present - distinct as f64).filter(|rows| *rows > SKETCH_ERROR * present && batch.metadata.is_none());
     let repeats = counted.map(Rows::f64).or(shortfall).filter(|rows| *rows >= 1.0)?;
     let matching = (effect.matched_rows? / source.rows().max(1.0)).min(1.0);
-    let is_sure = join.condition.is_none() && (repeats * matching >= SURE_REPEATS || matching >= 1.0 - SKETCH_ERROR);
+    let is_sure = join.condition.is_none()
+        && source.keeps_every_row()
+        && (repeats * matching >= SURE_REPEATS || matching >= 1.0 - SKETCH_ERROR);
     let kind = HazardKind::MultipleMatches { source: batch.name.clone(), repeats: Rows::round(repeats) };
     let place = Place { column: Some(names.join(", ")), ..place.clone() };
     Some(hazard(kind, place, is_sure.then_some(FailureKind::MultipleMatches)))
+}
+
+/// What a join's keys compare. `ExtractEquiJoinKeys` turns `a <=> b` into the two keys `coalesce(a, 0)` and `isnull(a)`.
+fn compared(keys: &[Expr]) -> Vec<Expr> {
+    let argument = |key: &Expr, function: &str| match key {
+        Expr::Call(name, arguments) if name == function => arguments.first().cloned(),
+        _ => None,
+    };
+    let is_paired =
+        |value: &Expr, function: &str| keys.iter().any(|key| argument(key, function).as_ref() == Some(value));
+    let own = keys.iter().filter(|key| !argument(key, "isnull").is_some_and(|value| is_paired(&value, "coalesce")));
+    own.map(|key| argument(key, "coalesce").filter(|value| is_paired(value, "isnull")).unwrap_or(key.clone())).collect()
+}
+
+/// Whether its rows are some of one table's. A filter may drop the repeats, but unlike a window it is not made to.
+fn only_filters(source: &Node) -> bool {
+    source.keeps_every_row()
+        || matches!(source.operator(), Operator::Scan(_))
+        || matches!(
+            source.operator(),
+            Operator::Filter(_)
+                | Operator::Project(_)
+                | Operator::Exchange(_)
+                | Operator::Sort { .. }
+                | Operator::Broadcast
+        ) && source.children.iter().all(only_filters)
 }

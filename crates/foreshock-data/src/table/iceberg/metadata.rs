@@ -17,6 +17,9 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub(crate) struct Metadata {
     pub format_version: u32,
     location: String,
+    table_uuid: Option<String>,
+    #[serde(default)]
+    last_updated_ms: i64,
     pub last_column_id: i32,
     #[serde(default)]
     pub schemas: Vec<Value>,
@@ -114,7 +117,32 @@ pub(in crate::table) fn current(versions: &[(u64, Location)]) -> Result<&Locatio
             b.1
         );
     }
-    Ok(&versions.last().context("it has no metadata file")?.1)
+    let ((_, highest), earlier) = versions.split_last().context("it has no metadata file")?;
+    if let Some(newer) = of_a_newer_table(earlier, highest)? {
+        bail!(
+            "{highest} has the highest version, but {newer} is newer and of another table, as after a DROP TABLE that \
+             left its files. Pass --catalog, or give the current file in place of the folder"
+        );
+    }
+    Ok(highest)
+}
+
+/// The newest of `earlier`, if it is of a table that was made after the last change to that of `highest`.
+fn of_a_newer_table<'a>(earlier: &'a [(u64, Location)], highest: &Location) -> Result<Option<&'a Location>> {
+    let Some(((_, first), _)) = earlier.split_first() else { return Ok(None) };
+    let own = Metadata::read(highest)?;
+    // An old file that cannot be read is not the current one.
+    let of_another = |file: &Location| {
+        let other = Metadata::read(file).ok()?;
+        (other.table_uuid.as_ref()? != own.table_uuid.as_ref()?).then_some(other.last_updated_ms)
+    };
+    // One table's versions follow each other, so its first file stands for the thousands that it may have.
+    let is_unbroken = earlier.windows(2).all(|pair| pair[1].0 - pair[0].0 == 1);
+    if is_unbroken && of_another(first).is_none() {
+        return Ok(None);
+    }
+    let others = earlier.iter().filter_map(|(_, file)| Some((of_another(file)?, file)));
+    Ok(others.filter(|(updated, _)| *updated > own.last_updated_ms).max().map(|(_, file)| file))
 }
 
 impl Metadata {

@@ -2,8 +2,11 @@
 //!
 //! Iceberg runs such a command as one plan. Delta runs it as several nested queries, whose own plans say nothing of it.
 
+use std::sync::LazyLock;
+
 use foreshock_types::plan::{Change, Command, Metric, Role, Scan, Write};
 use foreshock_types::{Attribute, Expr, Operator, PlanNode, Query, Run};
+use regex::Regex;
 
 const DELTA_COMMANDS: [(&str, Command); 4] = [
     ("Execute MergeIntoCommand", Command::Merge),
@@ -12,16 +15,56 @@ const DELTA_COMMANDS: [(&str, Command); 4] = [
     ("Execute OptimizeTableCommand", Command::Compact),
 ];
 
+/// The job's description that `RewriteDataFilesSparkAction` sets. Before Spark 4.1, nothing in the plan shows a rewrite.
+static ICEBERG_REWRITE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^Rewriting \d+ files \([^,]+, file group \d+/\d+").expect("the pattern is valid"));
+
+pub fn delta_command(query: &Query) -> Option<Command> {
+    let found = DELTA_COMMANDS.iter().find(|(start, _)| query.initial_plan.name.starts_with(start));
+    found.map(|(_, command)| *command)
+}
+
+fn mark_compacted(plan: &mut PlanNode) {
+    plan.walk_mut(&mut |node| {
+        if let Operator::Scan(scan) = &mut node.operator
+            && scan.format == "iceberg"
+        {
+            scan.role = Some(Role::Compact);
+        }
+    });
+}
+
+/// Puts into the text of Delta's MERGE its clauses' kinds, which only the query's long description prints.
+pub fn keep_clauses(command: &mut PlanNode, description: &str) {
+    static CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(, \[|\], )(Delete \[\]|(?:Delete|Update|Insert) \[(?:condition|actions))").expect("it is valid")
+    });
+    if command.name.starts_with(DELTA_COMMANDS[0].0) {
+        let clauses: String = CLAUSE.find_iter(description).take(2).map(|clause| clause.as_str()).collect();
+        if !clauses.is_empty() {
+            command.text = format!("{}{clauses}", command.name);
+        }
+    }
+}
+
+/// `MergeIntoCommandBase.isOnlyOneUnconditionalDelete`. Only a list's last clause may lack a condition, and the list
+/// of matched clauses comes first.
+fn only_deletes(merge: &PlanNode) -> bool {
+    merge.text.strip_prefix(&merge.name).is_some_and(|clauses| clauses.starts_with(", [Delete []"))
+}
+
 pub fn mark(run: &mut Run) {
     for index in 0..run.queries.len() {
         let (outer, later) = run.queries[index..].split_first_mut().expect("the index is in range");
+        if ICEBERG_REWRITE.is_match(&outer.description) {
+            each_plan(outer, &mut mark_compacted);
+        }
         each_plan(outer, &mut mark_iceberg);
-        let name = &outer.initial_plan.name;
-        let Some((_, command)) = DELTA_COMMANDS.iter().find(|(start, _)| name.starts_with(start)) else { continue };
+        let Some(command) = delta_command(outer) else { continue };
         // Within a streaming batch or another command, all share the outermost query as their parent.
         let root = outer.parent.unwrap_or(outer.id);
         let during = later.iter_mut().take_while(|inner| outer.end.is_none_or(|end| inner.start < end));
-        mark_delta(outer, *command, during.filter(|inner| inner.parent == Some(root)).collect());
+        mark_delta(outer, command, during.filter(|inner| inner.parent == Some(root)).collect());
     }
 }
 
@@ -132,12 +175,10 @@ fn mark_delta(outer: &Query, command: Command, mut inner: Vec<&mut Query>) {
     let (search, only_inserts) = (inner[first].id, command == Command::Merge && writes(inner[first]));
     let has_search = command != Command::Compact && !writes(inner[first]);
     let masks = inner.iter().any(|query| makes_bitmaps(query));
-    // `MergeIntoCommandBase` lets an unconditional DELETE match twice.
-    let only_deletes = total(&["deleted by a matched"]) > Some(0) && total(&["updated by a matched"]) <= Some(0);
     let change = Change {
         command,
         masks,
-        needs_single_matches: command == Command::Merge && !only_deletes,
+        needs_single_matches: command == Command::Merge && !only_deletes(&outer.initial_plan),
         has_written: masks || inner.iter().any(|query| writes(query) && reads_target(query).is_some()),
     };
     let mut partition_by: Vec<Attribute> = target.output.clone();
@@ -179,6 +220,8 @@ fn mark_delta(outer: &Query, command: Command, mut inner: Vec<&mut Query>) {
                     node.metrics.push(counted("number of dynamic part", total(&["partitions", "added"])));
                     node.metrics.push(counted("written output", total(&["bytes added"])));
                 }
+                // Before Delta 2.4, the source's rows are counted by a function that keeps them all.
+                Operator::Filter(test) if is_counter(test) => *test = Expr::Literal("true".to_owned()),
                 Operator::Scan(scan) if scan.is_listed => {
                     scan.role = role;
                     node.metrics.extend(whole.clone());
@@ -187,6 +230,10 @@ fn mark_delta(outer: &Query, command: Command, mut inner: Vec<&mut Query>) {
             });
         });
     }
+}
+
+fn is_counter(test: &Expr) -> bool {
+    test.columns().is_empty() && test.to_string().eq_ignore_ascii_case("UDF()")
 }
 
 fn counted(name: &str, total: Option<u64>) -> Metric {

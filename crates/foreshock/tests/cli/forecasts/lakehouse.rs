@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Case, assert_near, finding, p50, rules};
-use crate::common::foreshock;
+use super::{Case, assert_near, finding, of_recording, p50, rules};
+use crate::common::{Scratch, foreshock, root};
 
 const FORMATS: [&str; 2] = ["delta", "iceberg"];
 
@@ -173,4 +173,40 @@ fn without_a_profile_the_keys_are_spread_as_devs_were_and_the_text_says_so() {
         let text = foreshock(&["forecast", &log, "--rows=orders=8M", "--rows=changes=200k"]).stdout;
         assert!(text.contains("20 (assumed)"), "{text}");
     }
+}
+
+#[test]
+fn repeated_keys_fail_a_merge_in_each_form_in_which_delta_failed() {
+    for log in ["merge-null-safe", "merge-delete", "merge-3.3"] {
+        let foreseen = of_recording(&format!("{log}.zstd --prod-profile merge.prod.json"));
+        assert_eq!(foreseen["failure"]["kind"], "multiple-matches", "{log}");
+    }
+}
+
+/// The forecast from `merge-delete.zstd` with a text replaced.
+fn of_edited_merge(from: &str, to: &str) -> Value {
+    let stored = std::fs::File::open(root().join("crates/foreshock/tests/recordings/merge-delete.zstd")).unwrap();
+    let (log, scratch) = (String::from_utf8(zstd::decode_all(stored).unwrap()).unwrap(), Scratch::new());
+    assert!(log.contains(from));
+    of_recording(&format!("{} --prod-profile merge.prod.json", scratch.write("dev", log.replace(from, to))))
+}
+
+#[test]
+fn only_one_delete_without_a_condition_may_match_twice() {
+    let with = |clauses: &str| of_edited_merge("[Delete [condition: (amount#2 > 100.0)]]", clauses);
+    assert!(!rules(&with("[Delete []]")).contains(&"multiple-matches"));
+    assert_eq!(with("[Delete [condition: (amount#2 > 100.0)], Delete []]")["failure"]["kind"], "multiple-matches");
+}
+
+#[test]
+fn repeated_keys_behind_a_filter_are_a_warning() {
+    let foreseen = of_edited_merge("AND isnotnull(order_id#0L))", "AND (order_id#0L > 5))");
+    assert!(foreseen["failure"].is_null() && finding(&foreseen, "multiple-matches").contains("may find"));
+}
+
+#[test]
+fn icebergs_compaction_is_known_where_its_plan_does_not_show_it() {
+    let foreseen = of_recording("compact-3.5.zstd --prod-profile compact.prod.json");
+    assert_eq!(changes(&foreseen)[0]["command"], "compact");
+    assert_near(p50(&foreseen, "input_records"), 4e6, 0.01);
 }
