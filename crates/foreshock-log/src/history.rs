@@ -27,7 +27,7 @@ pub struct Server {
 enum Wanted {
     /// An application's id, then any attempt's.
     One(Vec<String>),
-    /// The newest finished applications whose names hold `name`, and that started within the times.
+    /// The newest applications whose names hold `name`, and that started within the times.
     Newest { name: String, since: Option<Timestamp>, until: Option<Timestamp>, limit: Option<usize> },
 }
 
@@ -44,7 +44,17 @@ struct Application {
 struct Attempt {
     attempt_id: Option<String>,
     start_time_epoch: Timestamp,
+    #[serde(default)]
+    last_updated_epoch: Timestamp,
     completed: bool,
+}
+
+/// An application's last attempt. One whose driver died is never complete, and is listed as if it still ran.
+pub struct Listed {
+    /// The application's id, then any attempt's.
+    pub ids: Vec<String>,
+    /// When its log last grew, unless it is complete.
+    pub grew: Option<Timestamp>,
 }
 
 impl Server {
@@ -75,44 +85,42 @@ impl Server {
         Ok(Some(Server { api, wanted }))
     }
 
-    /// The ids of each application that is wanted, newest first, and how many of them the URL asks for.
-    pub fn applications(&self) -> Result<(Vec<Vec<String>>, Option<usize>)> {
+    /// Each application that is wanted, newest first, and how many of them the URL asks for.
+    pub fn applications(&self) -> Result<(Vec<Listed>, Option<usize>)> {
         let (name, since, until, limit) = match &self.wanted {
-            Wanted::One(ids) => return Ok((vec![ids.clone()], None)),
+            Wanted::One(ids) => return Ok((vec![Listed { ids: ids.clone(), grew: None }], None)),
             Wanted::Newest { name, since, until, limit } => (name, since, until, limit),
         };
         let mut url = self.api.clone();
-        url.query_pairs_mut().append_pair("status", "completed");
         for (key, time) in [("minDate", since), ("maxDate", until)] {
             if let Some(time) = time.and_then(|time| chrono::DateTime::from_timestamp_millis(time.0)) {
                 url.query_pairs_mut().append_pair(key, &time.format("%Y-%m-%dT%H:%M:%S%.3fGMT").to_string());
             }
         }
         let listed: Vec<Application> = serde_json::from_reader(fetch(&url)?.reader()?).ok().context(NOT_A_SERVER)?;
-        let mut found: Vec<(Timestamp, Vec<String>)> = Vec::new();
+        let mut found: Vec<(Timestamp, Listed)> = Vec::new();
         for application in listed.into_iter().filter(|found| found.name.to_lowercase().contains(name)) {
             let last = application.attempts.into_iter().max_by_key(|attempt| attempt.start_time_epoch);
-            if let Some(last) = last.filter(|last| last.completed) {
-                found.push((last.start_time_epoch, [application.id].into_iter().chain(last.attempt_id).collect()));
+            if let Some(last) = last {
+                let ids = [application.id].into_iter().chain(last.attempt_id).collect();
+                let grew = (!last.completed).then_some(last.last_updated_epoch);
+                found.push((last.start_time_epoch, Listed { ids, grew }));
             }
         }
-        ensure!(!found.is_empty(), "the server has no finished application with that name and those dates");
+        ensure!(!found.is_empty(), "the server has no application with that name and those dates");
         found.sort_by_key(|(start, _)| std::cmp::Reverse(*start));
-        Ok((found.into_iter().map(|(_, ids)| ids).collect(), *limit))
+        Ok((found.into_iter().map(|(_, listed)| listed).collect(), *limit))
     }
 
     pub fn logs(&self) -> Result<Vec<Log>> {
         let (found, limit) = self.applications()?;
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
         let (mut logs, mut refused) = (Vec::new(), Vec::new());
-        for ids in found.iter().take(limit).rev() {
+        for Listed { ids, .. } in found.iter().take(limit).rev() {
             match self.log(ids) {
                 Ok(found) => logs.extend(found),
-                // The list holds other users' applications too, and the cleaner may remove one at any time.
-                Err(error) if matches!(error.downcast_ref(), Some(http::Status(403 | 404))) => {
-                    refused.push((ids, error))
-                }
-                Err(error) => return Err(error),
+                // The list holds other users' applications and damaged logs too, and the cleaner may remove any.
+                Err(error) => refused.push((ids, error)),
             }
         }
         for (ids, error) in refused {

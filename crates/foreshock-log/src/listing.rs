@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Result, anyhow};
 use foreshock_io::{File, Location};
 
-use crate::history::Server;
+use crate::history::{Listed, Server};
 use crate::source::{self, Log};
 
 /// A file, a rolling log's folder or a server's application. An archive may hold several logs.
@@ -37,6 +37,13 @@ impl Entry {
         }
     }
 
+    /// Whether it is some other file that lies among the logs, such as a report. A damaged log is none.
+    pub fn is_stray(&self) -> bool {
+        let Origin::Files(files, _) = &self.origin else { return false };
+        let [file] = &files[..] else { return false };
+        source::is_stray(file)
+    }
+
     fn of_files(address: &Location, files: Vec<File>, listed: &Location) -> Entry {
         let size: u64 = files.iter().map(|file| file.size).sum();
         let written = files.iter().filter_map(|file| file.modified?.duration_since(UNIX_EPOCH).ok()).max();
@@ -45,15 +52,15 @@ impl Entry {
     }
 }
 
-/// All that may be a log at `location`, which is as for [`find`](crate::find). A server gives all of its finished
-/// applications, unless its URL sets a limit.
+/// All that may be a log at `location`, which is as for [`find`](crate::find). A server gives all of its applications,
+/// unless its URL sets a limit.
 pub fn list(location: &Location) -> Result<Vec<Entry>> {
     if let Some(server) = Server::at(location)?.map(Arc::new) {
         let (applications, limit) = server.applications()?;
-        let entry = |ids: Vec<String>| {
+        let entry = |Listed { ids, grew }| {
             Ok(Entry {
                 address: server.address(&ids)?,
-                version: String::new(),
+                version: grew.map(|time| format!("unfinished@{}", time.0)).unwrap_or_default(),
                 origin: Origin::Server(server.clone(), ids),
             })
         };

@@ -25,7 +25,7 @@ pub struct Selection {
     pub since: Option<Timestamp>,
     /// Work that started before this time.
     pub until: Option<Timestamp>,
-    /// Of a notebook's cell that was run more than once, the last run.
+    /// Of a notebook's cell that was run more than once, one run: as a rule the last.
     pub last_runs: bool,
 }
 
@@ -43,7 +43,12 @@ impl Selection {
 
 /// Keeps the selected queries whole, and the selected jobs that belong to no query. An empty selection keeps all.
 pub fn select(run: Run, selection: &Selection) -> Result<Run> {
-    if *selection == Selection::default() { Ok(run) } else { Parted::of(run).part(selection) }
+    let last_runs = selection.last_runs && !reruns::repeated(&run.queries, &run.jobs).is_empty();
+    if (Selection { last_runs, ..selection.clone() }) == Selection::default() {
+        Ok(run)
+    } else {
+        Parted::of(run).part(selection)
+    }
 }
 
 /// What [`select`] gives for each job group of the selection, in the order of their first jobs.
@@ -94,8 +99,10 @@ impl Parted {
             None => selection.queries.is_empty() && selection.has_owner(job) && selection.has_time(job.start),
         };
         run.jobs = self.jobs.iter().filter(is_kept).cloned().collect();
+        let repeated =
+            if selection.last_runs { reruns::counted_once } else { reruns::warning }(&run.queries, &run.jobs);
         if selection.last_runs {
-            drop_earlier_runs(&mut run);
+            drop_reruns(&mut run, &self.stages);
         }
         let jobs: HashSet<u32> = run.jobs.iter().map(|job| job.id).collect();
         let (own, others): (Vec<&Stage>, Vec<&Stage>) =
@@ -125,13 +132,13 @@ impl Parted {
         }
         run.warnings.retain(|warning| !warning.starts_with(crate::replay::MOSTLY_IDLE));
         run.warnings.retain(|warning| !warning.starts_with(reruns::RUN_AGAIN));
-        run.warnings.extend(reruns::warning(&run.queries, &run.jobs));
+        run.warnings.extend(repeated);
         Ok(run)
     }
 }
 
-fn drop_earlier_runs(run: &mut Run) {
-    let groups = reruns::earlier(&run.queries, &run.jobs);
+fn drop_reruns(run: &mut Run, stages: &[Stage]) {
+    let groups = reruns::needless(&run.queries, &run.jobs, stages);
     let earlier = run.jobs.iter().filter(|job| job.group.as_deref().is_some_and(|group| groups.contains(&group)));
     let jobs: HashSet<u32> = earlier.clone().map(|job| job.id).collect();
     let queries: HashSet<u64> = earlier.filter_map(|job| job.query).collect();

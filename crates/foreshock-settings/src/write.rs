@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use crate::SettingsFile;
 use crate::formats::properties::entries;
 use crate::incidental::{is_incidental, is_sparks_own, own_java_options};
-use crate::node::NODE_TYPE;
+use crate::node::{DRIVER_TYPE, NODE_TYPE};
 
 fn writable(changes: &[Change]) -> impl Iterator<Item = &Change> {
     changes.iter().filter(|change| !is_redacted(&change.to))
@@ -56,26 +56,39 @@ pub fn emr(changes: &[Change]) -> String {
     format!("{:#}", json!([{ "Classification": "spark-defaults", "Properties": properties }]))
 }
 
-/// The user's own settings with `changes` applied, for `spark-submit --properties-file`. A properties file keeps its
+/// The user's own file, made to say what `tuned` does, for `spark-submit --properties-file`. A properties file keeps its
 /// comments and its order. The text holds the file's own secrets: see [`holds_secrets`].
-pub fn applied_to_file(file: &SettingsFile, changes: &[Change]) -> Result<String> {
+pub fn applied_to_file(file: &SettingsFile, tuned: &Settings) -> Result<String> {
     let text =
         file.properties.clone().unwrap_or_else(|| file.written.iter().map(|(key, value)| line(key, value)).collect());
-    edit(&text, changes, &file.environment.settings)
+    let [written, read] = [&file.written, &file.environment.settings].map(|settings| Conf::new(settings, NEWEST));
+    // What the file's platform implies is written too, since a properties file names no platform.
+    let is_new = |(key, value): &(&String, &String)| match written.settings().get(*key) {
+        Some(_) => read.settings().get(*key) != Some(value),
+        None => belongs_in_a_file(key, value),
+    };
+    let wanted = tuned.iter().filter(|(_, value)| !is_redacted(value)).filter(is_new);
+    let dropped = read.settings().keys().filter(|key| !tuned.contains_key(*key));
+    edit(&text, wanted.map(|(key, value)| (key.clone(), value.clone())).collect(), &Vec::from_iter(dropped), tuned)
 }
 
-/// A run's settings with `changes` applied, for `spark-submit --properties-file`. What belonged to that one run is left
-/// out, and each setting whose value was redacted is named in a comment.
-pub fn applied_to_log(settings: &Settings, changes: &[Change]) -> Result<String> {
+/// The settings `tuned`, which come from a run, for `spark-submit --properties-file`. What belonged to that one run is
+/// left out, and each setting whose value was redacted is named in a comment.
+pub fn applied_to_log(tuned: &Settings) -> Result<String> {
     let mut text = String::new();
-    for (key, value) in settings {
+    for (key, value) in tuned {
         let value = if key.ends_with(".extraJavaOptions") { own_java_options(value) } else { value.clone() };
-        if key.starts_with("spark.") && !value.is_empty() && !is_incidental(key, &value) && !is_sparks_own(key, &value)
-        {
+        if belongs_in_a_file(key, &value) {
             text += &line(key, &value);
         }
     }
-    edit(&text, changes, settings)
+    edit(&text, Settings::new(), &[], tuned)
+}
+
+fn belongs_in_a_file(key: &str, value: &str) -> bool {
+    // The driver's type of node is what shows that the cluster is Databricks'.
+    let is_of_one_run = key != DRIVER_TYPE && is_incidental(key, value);
+    key.starts_with("spark.") && !value.is_empty() && !is_of_one_run && !is_sparks_own(key, value)
 }
 
 /// Whether a properties file holds a secret, and so should be readable by its owner alone.
@@ -83,12 +96,8 @@ pub fn holds_secrets(text: &str) -> bool {
     entries(text).map_or(true, |entries| entries.iter().any(|entry| is_redacted(&redact(&entry.key, &entry.value))))
 }
 
-fn edit(text: &str, changes: &[Change], settings: &Settings) -> Result<String> {
-    let mut wanted: Settings =
-        writable(changes).map(|change| (canonical(&change.key).to_owned(), change.to.clone())).collect();
-    if let Some(master) = resized_local_cluster(settings, &wanted) {
-        wanted.insert("spark.master".to_owned(), master);
-    }
+fn edit(text: &str, mut wanted: Settings, dropped: &[&String], tuned: &Settings) -> Result<String> {
+    wanted.extend(resized_local_cluster(tuned).map(|master| ("spark.master".to_owned(), master)));
     let mut missing = wanted.clone();
     let starts: BTreeMap<usize, _> = entries(text)?.into_iter().map(|entry| (entry.line, entry)).collect();
     let unix = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -107,6 +116,9 @@ fn edit(text: &str, changes: &[Change], settings: &Settings) -> Result<String> {
         missing.remove(key);
         edited += &match wanted.get(key) {
             Some(value) => line(key, value),
+            None if dropped.iter().any(|own| *own == key) => {
+                format!("# {} is left out, since the tuned cluster is another.\n", escaped(&entry.key))
+            }
             None if is_redacted(&entry.value) => {
                 format!("# Set {} yourself: its value is not known.\n", escaped(&entry.key))
             }
@@ -119,12 +131,12 @@ fn edit(text: &str, changes: &[Change], settings: &Settings) -> Result<String> {
 }
 
 /// `local-cluster` names its workers' size itself, and refuses an executor that does not fit one.
-fn resized_local_cluster(settings: &Settings, wanted: &Settings) -> Option<String> {
-    let sizes = ["spark.executor.instances", "spark.executor.cores", "spark.executor.memory"];
-    let is_resized = sizes.iter().any(|key| wanted.contains_key(*key)) && !wanted.contains_key("spark.master");
-    settings.get("spark.master").filter(|master| is_resized && master.starts_with("local-cluster["))?;
-    let cluster = wanted.iter().fold(Conf::new(settings, NEWEST), |conf, (key, value)| conf.with(key, value)).cluster();
-    Some(format!("local-cluster[{},{},{}]", cluster.executors?, cluster.cores?, cluster.heap.0 >> 20))
+fn resized_local_cluster(tuned: &Settings) -> Option<String> {
+    let master = tuned.get("spark.master").filter(|master| master.starts_with("local-cluster["))?;
+    let cluster = Conf::new(tuned, NEWEST).cluster();
+    let own = Conf::new(&Settings::from([("spark.master".to_owned(), master.clone())]), NEWEST).cluster();
+    let fits = cluster.executors <= own.executors && cluster.cores == own.cores && cluster.heap <= own.heap;
+    Some(format!("local-cluster[{},{},{}]", cluster.executors?, cluster.cores?, cluster.heap.0 >> 20)).filter(|_| !fits)
 }
 
 /// With what a terminal would obey as `\uXXXX`, which Spark reads as the same character.

@@ -1,9 +1,9 @@
 //! Changes, written in each form and read again.
 
 use foreshock_settings::{parse, write};
+use foreshock_spark::conf::{Conf, NEWEST};
 use foreshock_types::Settings;
 use foreshock_types::forecast::Change;
-use foreshock_types::settings::REDACTED;
 use proptest::prelude::*;
 
 fn change(key: &str, to: &str) -> Change {
@@ -15,7 +15,10 @@ fn settings(text: &str) -> Settings {
 }
 
 fn applied(text: &str, changes: &[Change]) -> String {
-    write::applied_to_file(&parse("x", text).unwrap(), changes).unwrap()
+    let file = parse("x", text).unwrap();
+    let conf = Conf::new(&file.environment.settings, NEWEST);
+    let tuned = changes.iter().fold(conf, |conf, change| conf.with(&change.key, &change.to));
+    write::applied_to_file(&file, tuned.settings()).unwrap()
 }
 
 #[test]
@@ -43,7 +46,7 @@ fn a_local_cluster_grows_with_its_executors() {
 #[test]
 fn a_logs_settings_lose_what_was_redacted_or_belonged_to_one_run() {
     let logged = settings("spark.app.id app-1\nspark.driver.port 4100\nspark.db.password x\nspark.executor.cores 2");
-    let text = write::applied_to_log(&logged, &[change("spark.db.token", REDACTED)]).unwrap();
+    let text = write::applied_to_log(&logged).unwrap();
     assert_eq!(text, "# Set spark.db.password yourself: its value is not known.\nspark.executor.cores 2\n");
 }
 

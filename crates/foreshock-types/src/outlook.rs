@@ -130,6 +130,11 @@ pub struct Outlooks {
 }
 
 impl Outlooks {
+    /// How many logs and jobs are missing from the answer.
+    pub fn unread(&self) -> usize {
+        self.left_out.iter().filter(|one| one.may_hide_a_job).count()
+    }
+
     /// Puts first the jobs that break soonest, then those that may break, then those that spill, and last those that
     /// have stopped. Of two that are alike, the one that `tune` saves more comes first.
     pub fn rank(&mut self) {
@@ -151,6 +156,8 @@ pub struct LeftOut {
     pub name: String,
     /// Why.
     pub reason: String,
+    /// Whether a recurring job may be missing for it. That is not so of a file that is no log.
+    pub may_hide_a_job: bool,
 }
 
 /// What lies ahead of one job.

@@ -12,6 +12,8 @@ use foreshock_spark::conf::Conf;
 use foreshock_types::drift::Drift;
 use foreshock_types::{Finding, Place, Rule};
 
+pub use self::session_setting::change_in_code;
+
 /// The rules of this module.
 pub const RULES: &[Rule] = &[
     invalid_setting::RULE,

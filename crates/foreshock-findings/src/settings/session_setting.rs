@@ -1,5 +1,6 @@
 use foreshock_types::drift::{Drift, Origin};
-use foreshock_types::{Finding, Severity};
+use foreshock_types::forecast::Change;
+use foreshock_types::{Finding, Place, Severity};
 
 use crate::finding;
 
@@ -25,4 +26,14 @@ pub fn check(drift: &Drift) -> Vec<Finding> {
         })
     });
     findings.collect()
+}
+
+/// A change of `tune`'s that no file can make, since the program sets its key to `own`.
+pub fn change_in_code(change: &Change, own: &str) -> Finding {
+    let message = format!("the program sets `{}` to {own}, which beats any file or flag", change.key);
+    Finding {
+        details: vec![change.reason.clone()],
+        fix: Some(format!("set it to {} in the program, or take the line out, and tune again", change.to)),
+        ..finding(RULE, Severity::Warning, Place::default(), message)
+    }
 }

@@ -142,6 +142,17 @@ pub(crate) fn is_aside(file: &File) -> bool {
     Part::of(file.clone()).is_aside()
 }
 
+/// Whether it is neither named as Spark names a log, nor starts like one.
+pub(crate) fn is_stray(file: &File) -> bool {
+    const STARTS: [&str; 4] = ["app-", "application_", "local-", "spark-"];
+    const ENDS: [&str; 7] = [".inprogress", ".zstd", ".lz4", ".lzf", ".snappy", ".gz", ".zip"];
+    let part = Part::of(file.clone());
+    let name = part.file_name().to_lowercase();
+    let is_id = STARTS.iter().any(|start| name.starts_with(start)) && !name.contains('.');
+    let is_named = is_id || part.is_rolled() || ENDS.iter().any(|end| name.ends_with(end));
+    !is_named && part.starts_with_event().is_ok_and(|is_log| !is_log)
+}
+
 /// The logs that these files of `location` make up.
 pub(crate) fn in_files(files: Vec<File>, location: &Location) -> Result<Vec<Log>> {
     let only = files.len() == 1;

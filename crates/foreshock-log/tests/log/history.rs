@@ -33,11 +33,12 @@ fn read_all(statuses: &'static [u16]) -> Result<Vec<Run>> {
 }
 
 #[test]
-fn an_application_that_is_refused_or_gone_is_left_out() {
-    let runs = read_all(&[403, 200, 404]).unwrap();
+fn an_application_that_is_refused_gone_or_damaged_is_left_out() {
+    let runs = read_all(&[403, 200, 404, 500]).unwrap();
     assert_eq!(runs.len(), 1);
     assert_warns(&runs[0], "app-403 is left out");
     assert_warns(&runs[0], "app-404 is left out");
+    assert_warns(&runs[0], "app-500 is left out");
 }
 
 #[test]

@@ -82,9 +82,23 @@ fn a_cell_that_was_run_again_is_named_and_its_last_run_can_be_kept() {
     }
     let notebook = Selection { notebook: Some("nightly".into()), ..Selection::default() };
     assert_warns(&select(run.clone(), &notebook).unwrap(), "run 3 times, and each run counts (%sql select...)");
-    let last = select(run, &Selection { last_runs: true, ..notebook }).unwrap();
+    // Each run gets one stage, and then the first one more, as if it had filled a cache.
+    let jobs = ids.map(|id| run.jobs.iter().find(|job| job.query == Some(id)).unwrap().id);
+    let stage = |job: u32| foreshock_types::Stage { job: Some(job), ..Default::default() };
+    run.stages = jobs.map(stage).into();
+    let once = Selection { last_runs: true, ..notebook };
+    let last = select(run.clone(), &once).unwrap();
     assert_eq!(titles(&last), ["union", "wide"]);
-    assert!(last.warnings.iter().all(|warning| !warning.contains("cell")));
+    assert_warns(&last, "run 3 times, and counts once");
+    let with_error = |why: &str| {
+        let mut run = run.clone();
+        run.jobs.iter_mut().filter(|job| job.id == jobs[2]).for_each(|job| job.error = Some(why.into()));
+        select(run, &once).unwrap()
+    };
+    assert_eq!(titles(&with_error("Job 7 cancelled part of cancelled job group union")), ["explode", "wide"]);
+    assert_eq!(titles(&with_error("Job aborted due to stage failure")), ["union", "wide"]);
+    run.stages.push(stage(jobs[0]));
+    assert_eq!(titles(&select(run, &once).unwrap()), ["decimal", "wide"]);
 }
 
 #[test]

@@ -88,8 +88,11 @@ impl<'a> History<'a> {
     pub fn met(&self, trouble: Trouble, deadline_s: Option<f64>) -> Option<&'a PastRun> {
         if trouble == Trouble::Fails {
             let is_of_size = |kind| ![FailureKind::InvalidValue, FailureKind::Other].contains(&kind);
-            let mut since = self.runs().filter(|run| run.start > self.base.start);
-            return since.find(|run| run.failure.as_ref().is_some_and(|failure| is_of_size(failure.kind)));
+            let mut failed = self.runs().filter(|run| run.start > self.base.start && run.has_failed());
+            // One bad value may be a bad day's, and two in a row are the job's.
+            let recurs = failed.clone().count() >= 2;
+            return failed
+                .find(|run| recurs || run.is_cut() || run.failure.iter().any(|failure| is_of_size(failure.kind)));
         }
         let has = |run: &&PastRun| match trouble {
             Trouble::Spills => run.disk_spill_bytes.0 > 0,

@@ -48,6 +48,7 @@ pub struct Job<'a> {
 struct Work {
     landmarks: HashSet<Id>,
     tables: HashSet<Id>,
+    is_whole: bool,
 }
 
 impl Work {
@@ -57,13 +58,15 @@ impl Work {
         Work {
             landmarks: run.landmarks.iter().copied().collect(),
             tables: run.tables.iter().map(|(name, _)| table(name)).collect(),
+            is_whole: run.is_whole,
         }
     }
 
-    /// A run that died before it did anything may be of any job of its name.
+    /// A run that died shows too little of its plans, and before it read anything may be of any job of its name.
     fn may_be(&self, other: &Work) -> bool {
         let fits = |a: &HashSet<Id>, b: &HashSet<Id>| a.is_empty() || b.is_empty() || are_alike(a, b);
-        fits(&self.landmarks, &other.landmarks) && fits(&self.tables, &other.tables)
+        let has_died = !self.is_whole || !other.is_whole;
+        (has_died || fits(&self.landmarks, &other.landmarks)) && fits(&self.tables, &other.tables)
     }
 }
 
@@ -97,10 +100,11 @@ fn split<'a>(name: &str, mut runs: Vec<(usize, &'a PastRun)>) -> Vec<Job<'a>> {
     for run in runs {
         let work = Work::of(run.1);
         let fitting = versions.iter_mut().filter(|(known, _)| known.may_be(&work));
-        match fitting.max_by_key(|(known, runs)| (known.landmarks == work.landmarks, runs[runs.len() - 1].1.start)) {
+        let likeness = |known: &Work| (known.landmarks == work.landmarks, are_alike(&known.landmarks, &work.landmarks));
+        match fitting.max_by_key(|(known, runs)| (likeness(known), runs[runs.len() - 1].1.start)) {
             Some((known, runs)) => {
                 runs.push(run);
-                if run.1.is_whole || known.landmarks.is_empty() {
+                if run.1.is_whole || !known.is_whole && known.tables.is_empty() {
                     *known = work;
                 }
             }
@@ -235,6 +239,14 @@ mod tests {
         (runs[3].tables[0].1, runs[4].is_whole) = (Rows(3), false);
         (runs[4].landmarks, runs[4].tables) = (Vec::new(), Vec::new());
         assert_eq!(jobs(&runs).iter().map(Job::base).collect::<Vec<_>>(), [Some(2)]);
+    }
+
+    #[test]
+    fn a_run_that_died_early_is_of_the_same_job() {
+        let mut runs = [1, 2, 3].map(|day| run("pyspark-shell", day, 1, "t"));
+        runs[..2].iter_mut().for_each(|whole| whole.landmarks = (2..9).collect());
+        runs[2].is_whole = false;
+        assert_eq!(grouped(&runs), ["pyspark-shell: 3"]);
     }
 
     #[test]

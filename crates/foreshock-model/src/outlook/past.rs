@@ -1,7 +1,9 @@
 //! The little that is kept of each past run.
 
+use std::borrow::Cow;
+
 use foreshock_types::outlook::{DAY_MS, PastPoint};
-use foreshock_types::{Bytes, Failure, Rows, Run, Timestamp};
+use foreshock_types::{Bytes, Failure, FailureKind, Place, Rows, Run, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::calibrate::Recording;
@@ -24,6 +26,11 @@ const DECIDING: [&str; 11] = [
     "spark.sql.shuffle.partitions",
 ];
 
+/// What Databricks sets on every cluster. Delta's own keys, which other platforms have too, start otherwise.
+const DATABRICKS_CLUSTER: &str = "spark.databricks.clusterUsageTags.";
+/// A run whose log has been silent for this long, and for longer than it had run, is no longer running.
+const LONGEST_SILENCE_S: f64 = 2.0 * 3600.0;
+
 /// What the outlook needs of a run, in under a kilobyte.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PastRun {
@@ -33,6 +40,9 @@ pub struct PastRun {
     pub(super) duration_s: f64,
     /// Whether it ran tasks, and came to its end.
     pub(super) is_whole: bool,
+    /// Whether it came to its end, and was not stopped in a job. A cache of the first release does not say.
+    #[serde(default)]
+    has_ended: Option<bool>,
     pub(super) failure: Option<Failure>,
     pub(super) disk_spill_bytes: Bytes,
     pub(super) tables: Vec<(String, Rows)>,
@@ -59,8 +69,9 @@ impl PastRun {
         // A program that went on after an error has caught it.
         let failure = run.failure.clone().filter(|_| run.jobs_after_failure() == 0);
         // Databricks ends a cluster without ending its application.
-        let job = databricks_job(run);
-        let has_ended = run.finished || job.is_some() && run.jobs.iter().all(|job| job.end.is_some());
+        let is_databricks = run.environment.settings.keys().any(|key| key.starts_with(DATABRICKS_CLUSTER));
+        let is_idle = !run.jobs.is_empty() && run.jobs.iter().all(|job| job.end.is_some());
+        let has_ended = (run.finished || is_databricks && is_idle) && !run.was_stopped();
         let mut landmarks = Vec::from_iter(recording.landmarks());
         landmarks.sort_unstable();
         let all = run.queries.last().into_iter().flat_map(|query| &query.settings).chain(&run.environment.settings);
@@ -73,11 +84,12 @@ impl PastRun {
             repeats: Rows::round(values.repeats),
         });
         PastRun {
-            name: job.unwrap_or_else(|| run.name.clone()),
+            name: databricks_job(run).unwrap_or_else(|| run.name.clone()),
             app_id: run.app_id.clone(),
             start: run.start,
             duration_s: run.duration().seconds(),
-            is_whole: has_ended && !run.was_stopped() && failure.is_none() && run.totals.tasks_succeeded > 0,
+            is_whole: has_ended && failure.is_none() && run.totals.tasks_succeeded > 0,
+            has_ended: Some(has_ended),
             failure,
             disk_spill_bytes: run.totals.disk_spill_bytes,
             tables: recording
@@ -89,6 +101,31 @@ impl PastRun {
             settings: deciding.fold(0, |so_far, (key, value)| hash(key, [so_far, hash(value, [])])),
             keys: keys.collect(),
         }
+    }
+
+    /// Whether it is known how the run ended. If not, its log is worth reading again.
+    pub fn is_settled(&self) -> bool {
+        self.is_whole || self.failure.is_some() || self.has_ended.is_some()
+    }
+
+    /// A run that has no end and has long been silent has failed, though no event says so.
+    pub fn as_of(&self, now: Timestamp) -> Cow<'_, PastRun> {
+        let silence_s = now.since(self.start).seconds() - self.duration_s;
+        if !self.is_cut() || self.failure.is_some() || silence_s < LONGEST_SILENCE_S.max(self.duration_s) {
+            return Cow::Borrowed(self);
+        }
+        let message = "its log breaks off before the end: its driver died, or was killed".to_owned();
+        let failure = Failure { kind: FailureKind::Other, message, place: Place::default(), location: None };
+        Cow::Owned(PastRun { failure: Some(failure), ..self.clone() })
+    }
+
+    /// Whether it failed.
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        self.has_ended == Some(false)
     }
 
     pub(super) fn rows(&self) -> Rows {

@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
                 ));
             }
             if history.last().start > history.base.start && !history.last().is_whole && outlook.last_failure.is_none() {
-                said.push("Its last run has no end: it is still running, or was killed.".to_owned());
+                said.push("Its last run has no end: it is still running, or has just been killed.".to_owned());
             }
         }
         for finding in disproved.iter().filter_map(self.word) {

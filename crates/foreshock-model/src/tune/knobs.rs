@@ -11,13 +11,16 @@ use crate::platform::Platform;
 use crate::request::Error;
 use crate::simulate::Simulation;
 
-pub const CLUSTER_KEYS: [&str; 6] = [
+pub const CLUSTER_KEYS: [&str; 9] = [
     "spark.master",
     "spark.executor.instances",
     "spark.dynamicAllocation.maxExecutors",
     "spark.executor.cores",
     "spark.executor.memory",
     NODE_TYPE,
+    "spark.dynamicAllocation.enabled",
+    "spark.dynamicAllocation.minExecutors",
+    "spark.dynamicAllocation.initialExecutors",
 ];
 
 /// Where nodes are priced, money bounds the heaps. This is twice what a core has on a memory-optimised node.
@@ -82,6 +85,13 @@ pub fn executors(platform: &Platform, count: u32, cores: u32, heap: f64) -> Sett
     let cores = cores * platform.conf.cluster().task_cpus;
     let mut changes =
         set(&[(count_key, count.to_string()), (CLUSTER_KEYS[3], cores.to_string()), (CLUSTER_KEYS[4], size(heap))]);
+    // `ExecutorAllocationManager` refuses to start with more executors than its most.
+    if platform.dynamic.is_some_and(|dynamic| dynamic.initial > count) {
+        let is_above = |key: &&str| platform.conf.is_set(key) && platform.conf.int(key) > Some(count.into());
+        let above = [CLUSTER_KEYS[1], CLUSTER_KEYS[7], CLUSTER_KEYS[8]].into_iter().filter(is_above);
+        changes.extend(above.map(|key| (key.to_owned(), count.to_string())));
+        changes.insert(CLUSTER_KEYS[6].to_owned(), "true".to_owned());
+    }
     if platform.conf.text("spark.master").is_some_and(|master| master.starts_with("local-cluster")) {
         changes.insert(CLUSTER_KEYS[0].into(), format!("local-cluster[{count},{cores},{}]", (heap / MIB) as u64));
     }

@@ -9,6 +9,9 @@ mod knobs;
 mod node_types;
 mod reasons;
 
+use std::collections::BTreeSet;
+
+use foreshock_spark::conf::canonical;
 use foreshock_spark::execution::MIB;
 use foreshock_types::forecast::prices::NODE_TYPE;
 use foreshock_types::forecast::{ClusterOption, Cost, Hazard, HazardKind, Interval, Prices, Tuning};
@@ -41,6 +44,8 @@ pub struct Goal {
     pub gib_hour: Option<f64>,
     /// Prices in place of those two. With no deadline and no limit, the cheapest run that is no slower is wanted.
     pub prices: Option<Prices>,
+    /// Whether to leave alone what the program sets in its session, since the changes go into a file or flags.
+    pub keeps_code: bool,
 }
 
 impl Goal {
@@ -56,6 +61,7 @@ struct Search<'a> {
     goal: &'a Goal,
     /// The longest simulated time that is in time. Within it, the cheapest run is wanted.
     most_s: Option<f64>,
+    set_in_code: Vec<(String, String)>,
 }
 
 /// A set of changes, and how the run goes under it.
@@ -87,6 +93,10 @@ impl Model {
 }
 
 impl Search<'_> {
+    fn is_set_in_code(&self, key: &str) -> bool {
+        self.set_in_code.iter().any(|(own, _)| own == key)
+    }
+
     fn with<T>(&self, changes: &Settings, work: impl FnOnce(Scenario) -> T) -> Result<T, Error> {
         let mut target = self.target.clone();
         target.overrides.extend(changes.clone());
@@ -143,6 +153,9 @@ impl Search<'_> {
             for knob in knobs::ALL {
                 let mut winner: Option<Trial> = None;
                 for change in self.with(&best.changes, |scenario| knob(&scenario.platform, &best.simulation, limits))? {
+                    if self.goal.keeps_code && change.keys().any(|key| self.is_set_in_code(key)) {
+                        continue;
+                    }
                     let trial = self.trial(best.changes.clone().into_iter().chain(change).collect())?;
                     if trial.score.beats(best.score, LEAST_GAIN)
                         && winner.as_ref().is_none_or(|winner| trial.score.beats(winner.score, 0.01))
@@ -203,7 +216,23 @@ impl Search<'_> {
     }
 }
 
+/// A count of executors holds only without dynamic allocation, which a cluster may turn on by default.
+fn deployed(platform: &Platform) -> Settings {
+    let mut settings = platform.conf.settings().clone();
+    if platform.overrides.contains_key("spark.executor.instances") {
+        settings.entry("spark.dynamicAllocation.enabled".to_owned()).or_insert_with(|| "false".to_owned());
+    }
+    settings
+}
+
 impl Model {
+    /// Each key once for each value that a query gives it.
+    fn set_in_code(&self) -> Vec<(String, String)> {
+        let set = self.dev.steps.iter().flat_map(|step| &step.query).flat_map(|query| &query.settings);
+        let set: BTreeSet<_> = set.map(|(key, value)| (canonical(key).to_owned(), value.clone())).collect();
+        set.into_iter().collect()
+    }
+
     /// The tuning, and the hazards of the run before and after it, from which its failures and findings are worded.
     pub fn tune(&self, volume: &Volume, target: &Target, goal: &Goal) -> Result<(Tuning, [Vec<Hazard>; 2]), Error> {
         let scenario = self.scenario(volume, target)?;
@@ -213,7 +242,7 @@ impl Model {
         // A deadline must hold at the interval's high end.
         let by_deadline = goal.deadline.map(|deadline| deadline.seconds() * today.duration / before_s.p90);
         let most_s = by_deadline.or(goal.is_to_save().then_some(today.duration / (1.0 - LEAST_GAIN)));
-        let search = Search { model: self, volume, target, goal, most_s };
+        let search = Search { model: self, volume, target, goal, most_s, set_in_code: self.set_in_code() };
         let cost_before = search.cost(&scenario.platform, &before.likeliest, before_s)?;
         let limits = Limits::of(goal, &scenario.platform)?;
         let best = search.best(search.judge(Settings::new(), &scenario, today), &limits)?;
@@ -245,6 +274,8 @@ impl Model {
             useful_executors: useful.map(|place| options[place].executors),
             options,
             dev_settings: search.with(&changes, |scenario| self.size_dev(&scenario))?,
+            settings: search.with(&changes, |scenario| deployed(&scenario.platform))?,
+            set_in_code: search.set_in_code.clone(),
         };
         Ok((tuning, [&before, after].map(|spread| spread.likeliest.hazards.clone())))
     }

@@ -17,7 +17,8 @@ impl Search<'_> {
         // The executors' memory comes first among their settings, since it is what cures a failure.
         let (memory, rest): (Vec<_>, Vec<_>) = best.changes.iter().partition(|(key, _)| key.ends_with(".memory"));
         for (key, value) in memory.into_iter().chain(rest) {
-            if key == NODE_TYPE || platform.conf.clone().with(key, value).value(key) == platform.conf.value(key) {
+            let is_todays = platform.conf.clone().with(key, value).value(key) == platform.conf.value(key);
+            if key == NODE_TYPE || is_todays && !self.is_set_in_code(key) {
                 continue;
             }
             // The executors' number and size make sense only together.
@@ -25,10 +26,13 @@ impl Search<'_> {
                 |other: &str| other == key || CLUSTER_KEYS.contains(&other) && CLUSTER_KEYS.contains(&key.as_str());
             let without =
                 self.trial(best.changes.clone().into_iter().filter(|(other, _)| !goes_with(other)).collect())?;
-            let reason = match changes.iter().find(|earlier| goes_with(&earlier.key)) {
+            let mut reason = match changes.iter().find(|earlier| goes_with(&earlier.key)) {
                 Some(earlier) => format!("goes with {}", earlier.key),
                 None => reason(best, &without) + &python_note(key, &without).unwrap_or_default(),
             };
+            if self.is_set_in_code(key) {
+                reason += "; the program sets it, so change it there";
+            }
             changes.push(Change { key: key.clone(), from: platform.conf.text(key), to: value.clone(), reason });
         }
         Ok(changes)

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cost, Interval, Nodes};
 use crate::finding::Finding;
+use crate::settings::Settings;
 use crate::summary::Failure;
 
 /// The result of `tune`.
@@ -35,6 +36,12 @@ pub struct Tuning {
     pub useful_executors: Option<u32>,
     /// The settings under which dev's sample meets production's plan and memory pressure.
     pub dev_settings: Vec<Change>,
+    /// All of the target's settings with the changes applied, under which the run takes `after_s`.
+    #[serde(skip)]
+    pub settings: Settings,
+    /// What the program sets in its session, which beats any file or flag of Spark's.
+    #[serde(skip)]
+    pub set_in_code: Vec<(String, String)>,
 }
 
 impl Tuning {

@@ -141,7 +141,7 @@ fn jobs_are_ranked_and_a_bad_log_stops_nothing() {
     assert_eq!(names(&all), ["export", "hashed", "sessions"]);
     assert_eq!((all["runs"].as_u64(), all["single_runs"].as_u64()), (Some(13), Some(1)));
     assert_eq!(all["left_out"].as_array().unwrap().len(), if cfg!(unix) { 4 } else { 3 }, "{}", all["left_out"]);
-    outlook(&[&logs]).exits(0).prints("The first is export").prints("damaged zip archive");
+    outlook(&[&logs]).exits(1).prints("The first is export").prints("damaged zip archive");
     outlook(&[&logs, "--format=markdown"]).prints("| hashed | 5 months |");
     outlook(&[&logs, "--format=html"]).prints("<polyline").prints(">2027");
     assert_eq!(names(&json(&[&logs, "--deadline=Sess=1s"]))[0], "sessions");
@@ -238,4 +238,90 @@ fn a_history_server_is_asked_only_for_what_is_new() {
     asked.lock().unwrap().clear();
     assert_eq!(json(&[&url, &cache])["jobs"], first["jobs"]);
     assert_eq!(*asked.lock().unwrap(), ["private"]);
+}
+
+fn text_of(relative: &str) -> String {
+    String::from_utf8(zstd::decode_all(std::fs::File::open(recorded(relative)).unwrap()).unwrap()).unwrap()
+}
+
+/// The log of a run whose driver died in its first job.
+fn crashed(relative: &str) -> String {
+    let text = text_of(relative);
+    text[..text.find(r#"{"Event":"SparkListenerTaskEnd""#).unwrap()].to_owned()
+}
+
+#[test]
+fn the_status_shows_a_log_that_cannot_be_read_but_not_another_file() {
+    let scratch = Scratch::new();
+    copy_past(&scratch, "hashed", &PAST);
+    let logs = scratch.path("logs");
+    scratch.write("logs/report-20260401.html", "<html>");
+    outlook(&[&logs]).exits(0).prints("report-20260401.html");
+    for (name, content) in
+        [("app-20260401-0001", &b"\0\0\0"[..]), ("local-1.inprogress", b""), ("a.zip", b"PK\x03\x04")]
+    {
+        let damaged = scratch.write(&format!("logs/{name}"), content);
+        outlook(&[&logs]).exits(1).prints(name).prints("so the status is 1");
+        std::fs::remove_file(damaged).unwrap();
+    }
+}
+
+#[test]
+fn a_job_whose_driver_died_has_no_time_left_once_its_log_is_silent() {
+    let scratch = Scratch::new();
+    copy_past(&scratch, "hashed", &PAST[..3]);
+    scratch.write("logs/last.inprogress", crashed("past/hashed.218100.zstd"));
+    let (logs, cache) = (scratch.path("logs"), format!("--cache={}", scratch.path("cache.json")));
+    foreshock(&["outlook", &logs, &cache, "--today=2026-04-01"]).exits(0).prints("Its last run has no end");
+    outlook(&[&logs, &cache]).exits(1).prints("hashed fails already").prints("its driver died");
+}
+
+#[test]
+fn a_databricks_log_needs_no_end_and_no_jobs_name() {
+    let scratch = Scratch::new();
+    let tag = r#""Spark Properties":{"spark.databricks.clusterUsageTags.clusterId":"0401-1","#;
+    let text = text_of("past/hashed.218100.zstd").replace(r#""Spark Properties": {"#, tag);
+    let log = scratch.write("eventlog", text.replace("SparkListenerApplicationEnd", "SomethingElse"));
+    outlook(&[&log, "--growth=0%"]).exits(0).prints("should last");
+}
+
+#[test]
+fn a_history_servers_unfinished_run_is_read_again_when_it_has_grown() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let has_ended = Arc::new(Mutex::new(false));
+    let shared = Arc::clone(&has_ended);
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let request: String = lines.take_while(|line| !line.is_empty()).collect();
+            let is_whole = |rows: &u32| *rows != PAST[3] || *shared.lock().unwrap();
+            let body = match PAST.iter().find(|rows| request.contains(&format!("/{rows}/logs"))) {
+                Some(rows) => {
+                    let log = if is_whole(rows) { text_of } else { crashed }(&format!("past/hashed.{rows}.zstd"));
+                    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+                    let stored =
+                        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+                    archive.start_file("log", stored).unwrap();
+                    archive.write_all(log.as_bytes()).unwrap();
+                    archive.finish().unwrap().into_inner()
+                }
+                None => {
+                    let listed = PAST.iter().filter(|rows| is_whole(rows) || !request.contains("status=completed"));
+                    let attempt = |rows| serde_json::json!({"startTimeEpoch": rows, "completed": is_whole(rows)});
+                    let listed =
+                        listed.map(|rows| serde_json::json!({"id": rows.to_string(), "attempts": [attempt(rows)]}));
+                    Value::from_iter(listed).to_string().into_bytes()
+                }
+            };
+            let head = format!("HTTP/1.1 200 -\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+            let _ = stream.write_all(&[head.as_bytes(), &body].concat());
+        }
+    });
+    let scratch = Scratch::new();
+    let cache = format!("--cache={}", scratch.path("cache.json"));
+    outlook(&[&url, &cache]).exits(1).prints("hashed fails already");
+    assert_eq!(foreshock(&["cluster", &url, "--format=json"]).json()["applications"].as_array().unwrap().len(), 4);
+    *has_ended.lock().unwrap() = true;
+    outlook(&[&url, &cache]).exits(0).prints("hashed fails in 5 months");
 }

@@ -24,6 +24,9 @@ pub fn outlooks(all: &Outlooks) -> Document {
         left_out.row([&log.name, &log.reason]).limit(LEFT_OUT_SHOWN);
     }
     document.heading("Left out").table(left_out);
+    if all.unread() > 0 {
+        document.note("A job that breaks may be among these, so the status is 1.");
+    }
     if all.single_runs > 0 {
         document.note(format!("{} ran only once: `--job NAME` shows one.", plural(all.single_runs, "application")));
     }

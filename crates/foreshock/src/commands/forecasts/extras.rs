@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 use foreshock_findings::foreseen;
 use foreshock_io::Location;
 use foreshock_model::change::{Baseline, Hazards};
+use foreshock_spark::conf::{Conf, NEWEST};
 use foreshock_types::forecast::{Forecast, Prices};
-use foreshock_types::{FailureKind, Finding, Severity};
+use foreshock_types::{FailureKind, Finding, Settings, Severity};
 
 use super::ForecastArgs;
 use super::request::Request;
@@ -43,8 +44,7 @@ impl ForecastArgs {
             output::warn("--history is left out, since the run of --against shows production's speed at this very job");
         }
         // A settings file lacks what its platform sets, which the log has.
-        let logged = || production.environment.settings.clone().into_iter();
-        target.settings = target.settings.take().map(|filed| logged().chain(filed).collect());
+        target.settings = target.settings.take().map(|filed| laid_over(&production.environment.settings, filed));
         let against = request.model.against(&production, &request.volume, target);
         let (model, baseline) = against.with_context(|| format!("cannot forecast against {log}"))?;
         if baseline.is_smaller_than_dev() {
@@ -74,6 +74,17 @@ impl Request {
         }
         Ok(())
     }
+}
+
+/// A file that counts executors is of a cluster, even if the logged run was on one machine or had a cap on its cores.
+fn laid_over(logged: &Settings, filed: Settings) -> Settings {
+    let mut settings = logged.clone();
+    if filed.contains_key("spark.executor.instances") {
+        let is_local = Conf::new(logged, NEWEST).cluster().local;
+        settings.retain(|key, _| key != "spark.cores.max" && !(is_local && key == "spark.master"));
+    }
+    settings.extend(filed);
+    settings
 }
 
 /// Drops the failures that production's run disproves, and tells the change's own findings from the others.

@@ -10,7 +10,7 @@ use foreshock_types::forecast::Explanation;
 
 use super::{ForecastArgs, Status, job_groups};
 use crate::output::FormatArgs;
-use crate::{overwrite, stored};
+use crate::stored;
 
 const STAGES_EXPLAINED: usize = 3;
 
@@ -40,8 +40,8 @@ fn stage(text: &str) -> Result<u32, &'static str> {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
-        overwrite::refuse(self.format.files().chain(&self.output), self.what.inputs())?;
+    pub fn run(mut self) -> Result<Status> {
+        self.what.spare_inputs(self.format.files().chain(&self.output))?;
         if self.each_job_group {
             return job_groups::run(&self.what, &self.format);
         }

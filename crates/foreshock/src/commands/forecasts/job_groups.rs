@@ -44,7 +44,7 @@ pub fn run(flags: &ForecastArgs, format: &FormatArgs) -> Result<Status> {
     if forecasts.iter().all(|forecast| forecast.error.is_some()) {
         bail!("no job group can be forecast");
     }
-    Ok(Status::trouble_if(forecasts.iter().any(|forecast| forecast.failure.is_some())))
+    Ok(Status::trouble_if(forecasts.iter().any(|forecast| forecast.failure.is_some() || forecast.error.is_some())))
 }
 
 /// Each job group, with its part of every dev log that has it.

@@ -11,7 +11,10 @@ use foreshock_types::profile::{FileGroup, Measure};
 use foreshock_types::run::{Planned, PlannedTable};
 use foreshock_types::{Bytes, Profile, Run, TableProfile};
 
+use super::ForecastArgs;
+use crate::commands::tables::inputs;
 use crate::output;
+use crate::overwrite::{self, Input};
 use crate::progress::Progress;
 
 const HEADING: &str = "Without a dev run";
@@ -48,6 +51,18 @@ pub struct PlanningArgs {
     /// Save a SQL file's plans as a .json file, which then takes its place and needs no Spark
     #[arg(long, value_name = "FILE", value_parser = json_file, help_heading = HEADING)]
     pub save_plan: Option<PathBuf>,
+
+    /// The command's other outputs. Only Spark's answer shows where the catalog's tables lie.
+    #[arg(skip)]
+    outputs: Vec<PathBuf>,
+}
+
+impl ForecastArgs {
+    /// Refuses `outputs` as [`overwrite::refuse`] does, now and once a SQL file's tables are known.
+    pub fn spare_inputs<'a>(&mut self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        self.planning.outputs = outputs.into_iter().cloned().collect();
+        overwrite::refuse(self.planning.all_outputs(), self.inputs())
+    }
 }
 
 fn json_file(text: &str) -> Result<PathBuf, &'static str> {
@@ -59,6 +74,15 @@ pub fn is_sql(location: &Location) -> bool {
 }
 
 impl PlanningArgs {
+    /// The tables that `--view` names.
+    pub fn inputs(&self) -> Vec<Input> {
+        inputs(&self.views, &[])
+    }
+
+    fn all_outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.outputs.iter().chain(&self.save_plan)
+    }
+
     /// Refuses the flags where there is no SQL file for them.
     pub fn check(&self, inputs: &[Location]) -> Result<()> {
         let has_sql = inputs.iter().any(is_sql);
@@ -71,6 +95,7 @@ impl PlanningArgs {
 
     /// Has Spark plan the statements at `location`.
     pub fn plan(&self, location: &Location) -> Result<Run> {
+        overwrite::refuse(self.all_outputs(), self.inputs())?;
         let size = location.open()?.size;
         ensure!(size <= MOST_SQL_BYTES, "{location} is past the limit of {} for SQL", Bytes(MOST_SQL_BYTES));
         let sql = location.read_text()?;
@@ -84,6 +109,7 @@ impl PlanningArgs {
         let answer = answer.with_context(|| format!("cannot plan {location}"))?;
         let text = output::json(&answer.result)?;
         let run = foreshock_log::read_plans(&text).with_context(|| format!("cannot plan {location}"))?;
+        overwrite::refuse(self.all_outputs(), overwrite::planned_tables(&run))?;
         answer.warnings.iter().chain(&run.warnings).for_each(|warning| output::warn(format!("{location}: {warning}")));
         self.save_plan.iter().try_for_each(|path| output::write(path, &text))?;
         Ok(run)

@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use foreshock_findings::settings::change_in_code;
 use foreshock_model::Goal;
 use foreshock_report::views::forecasts;
 use foreshock_settings::node::NODE_TYPE;
 use foreshock_settings::write;
+use foreshock_spark::conf::{Conf, NEWEST};
 use foreshock_types::forecast::{Change, Tuning};
 use foreshock_types::{Bytes, Millis};
 
-use super::{ForecastArgs, Status};
+use super::{ForecastArgs, Request, Status};
 use crate::commands::settings::write_properties;
 use crate::output::{self, FormatArgs};
-use crate::overwrite;
 use crate::progress::Progress;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -74,8 +75,8 @@ fn with_node_type(tuning: &Tuning) -> Vec<Change> {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
-        overwrite::refuse(self.format.files().chain(&self.output), self.what.inputs())?;
+    pub fn run(mut self) -> Result<Status> {
+        self.what.spare_inputs(self.format.files().chain(&self.output))?;
         let request = self.what.request()?;
         let goal = Goal {
             deadline: self.deadline,
@@ -84,25 +85,16 @@ impl Args {
             core_hour: self.core_hour,
             gib_hour: self.gib_hour,
             prices: request.prices().cloned(),
+            keeps_code: false,
         };
         let progress = Progress::spinner("searching for settings");
-        let tuning = request.tune(&goal)?;
+        let mut tuning = request.tune(&goal)?;
+        if self.output.is_some() || self.form.is_some() {
+            tuning = self.deployable(tuning, &request, goal)?;
+        }
         drop(progress);
         if let Some(path) = &self.output {
-            // The flags were part of what was tuned, so the file needs them too.
-            let given = self
-                .what
-                .overrides()
-                .into_iter()
-                .filter(|(key, _)| tuning.changes.iter().all(|change| change.key != *key));
-            let given =
-                given.map(|(key, to)| Change { key, from: None, to, reason: "given on the command line".into() });
-            let changes: Vec<Change> = given
-                .filter(|change| !foreshock_spark::conf::is_redacted(&change.to))
-                .chain(tuning.changes.clone())
-                .collect();
-            let today = self.what.prod_conf.as_ref().or(self.what.against.as_ref());
-            write_properties(path, today.unwrap_or(&self.what.dev_logs[0]), &changes)?;
+            write_properties(path, self.what.prod_conf.as_ref(), &tuning.settings)?;
         }
         if let Some(nodes) = tuning.new_nodes().filter(|_| matches!(self.form, Some(Form::Flags | Form::Emr))) {
             output::note(format!("these settings are for {nodes}"));
@@ -114,5 +106,30 @@ impl Args {
             None => self.format.print(&tuning, &forecasts::tuning(&tuning))?,
         }
         Ok(Status::trouble_if(tuning.failure.is_some() || tuning.meets_deadline == Some(false)))
+    }
+
+    /// What the program sets beats a file and `--conf`, so those are tuned around it, and findings tell the rest.
+    fn deployable(&self, best: Tuning, request: &Request, goal: Goal) -> Result<Tuning> {
+        let read = |key: &str, value: &str| Conf::new(&Default::default(), NEWEST).with(key, value).value(key);
+        let given = self.what.overrides();
+        for (key, own) in best.set_in_code.iter().filter(|_| self.output.is_some()) {
+            if given.get(key).is_some_and(|value| read(key, value) != read(key, own)) {
+                bail!("the program sets {key} to {own}, which beats any file: change it there, or drop its --conf");
+            }
+        }
+        let in_code = |change: &Change| {
+            let (_, own) = best.set_in_code.iter().find(|(key, _)| *key == change.key)?;
+            Some(change_in_code(change, own))
+        };
+        let findings = Vec::from_iter(best.changes.iter().filter_map(in_code));
+        if findings.is_empty() {
+            return Ok(best);
+        }
+        for finding in findings.iter().filter(|_| self.form.is_some()) {
+            output::warn(format!("{}: {}", finding.message, finding.fix.as_deref().unwrap_or_default()));
+        }
+        let mut tuning = request.tune(&Goal { keeps_code: true, ..goal })?;
+        tuning.findings.extend(findings);
+        Ok(tuning)
     }
 }

@@ -33,9 +33,13 @@ pub struct SelectionArgs {
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = HEADING)]
     until: Option<Timestamp>,
 
-    /// Of a Databricks notebook's cell that was run more than once, only the last run
+    /// Of a Databricks notebook's cell that was run more than once, only one run: the default, but for `inspect`
     #[arg(long, help_heading = HEADING)]
     last_runs: bool,
+
+    /// Count every run of such a cell
+    #[arg(long, conflicts_with = "last_runs", help_heading = HEADING)]
+    pub all_runs: bool,
 }
 
 const HEADING: &str = "Part of a log";
@@ -44,7 +48,7 @@ impl SelectionArgs {
     /// Reads the one application at `log`, keeps what is selected, and warns of the log's gaps.
     pub fn read(&self, log: &Location) -> Result<Run> {
         let _progress = Progress::spinner(&format!("reading {log}"));
-        let run = foreshock_log::read_part(log, &self.selection())?;
+        let run = foreshock_log::read_part(log, &self.kept())?;
         run.warnings.iter().for_each(|warning| output::warn(format!("{log}: {warning}")));
         Ok(run)
     }
@@ -53,7 +57,7 @@ impl SelectionArgs {
     pub fn read_each_group(&self, log: &Location) -> Result<Vec<(String, Run)>> {
         let _progress = Progress::spinner(&format!("reading {log}"));
         let run = foreshock_log::read(log)?;
-        let groups = foreshock_log::select_each_group(run, &self.selection()).with_context(|| format!("in {log}"))?;
+        let groups = foreshock_log::select_each_group(run, &self.kept()).with_context(|| format!("in {log}"))?;
         ensure!(!groups.is_empty(), "no job of {log} is in a job group: name them with `SparkContext.setJobGroup`");
         let warnings: BTreeSet<&String> = groups.iter().flat_map(|(_, run)| &run.warnings).collect();
         warnings.into_iter().for_each(|warning| output::warn(format!("{log}: {warning}")));
@@ -62,11 +66,23 @@ impl SelectionArgs {
 
     /// The part of it that means the same in another run's log.
     pub fn job_groups_only(&self) -> Self {
-        Self { groups: self.groups.clone(), ..Self::default() }
+        Self { groups: self.groups.clone(), all_runs: self.all_runs, ..Self::default() }
     }
 
+    /// For a command that tells what happened, so that a cell's runs all count unless the user says otherwise.
+    pub fn as_it_ran(&self) -> Self {
+        Self { all_runs: !self.last_runs, ..self.clone() }
+    }
+
+    /// What is read. A cell counts once, unless the user names its runs.
+    pub fn kept(&self) -> Selection {
+        let is_named = self.all_runs || !self.queries.is_empty() || !self.groups.is_empty();
+        Selection { last_runs: self.last_runs || !is_named, ..self.selection() }
+    }
+
+    /// What the user typed.
     pub fn selection(&self) -> Selection {
-        let Self { queries, groups, notebook, since, until, last_runs } = self.clone();
+        let Self { queries, groups, notebook, since, until, last_runs, all_runs: _ } = self.clone();
         Selection { queries, groups, notebook, since, until, last_runs }
     }
 }

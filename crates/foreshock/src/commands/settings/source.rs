@@ -6,8 +6,7 @@ use anyhow::{Result, bail};
 use foreshock_io::Location;
 use foreshock_settings::{SettingsFile, logged, write};
 use foreshock_spark::conf::Conf;
-use foreshock_types::forecast::Change;
-use foreshock_types::{Environment, Run, Severity, SparkVersion};
+use foreshock_types::{Environment, Run, Settings, Severity, SparkVersion};
 
 use crate::commands::runs::SelectionArgs;
 use crate::output;
@@ -59,11 +58,11 @@ pub fn environment(location: &Location) -> Result<Environment> {
     Ok(file.environment)
 }
 
-/// Writes the settings at `own`, a settings file or an event log, with `changes` applied, for `--properties-file`.
-pub fn write_properties(path: &Path, own: &Location, changes: &[Change]) -> Result<()> {
-    let text = match settings_file(own)? {
-        Some(file) => write::applied_to_file(&file, changes)?,
-        None => write::applied_to_log(&foreshock_log::read(own)?.environment.settings, changes)?,
+/// Writes the settings `tuned` for `--properties-file`, as an edit of `own` if that is a settings file.
+pub fn write_properties(path: &Path, own: Option<&Location>, tuned: &Settings) -> Result<()> {
+    let text = match own.map(settings_file).transpose()?.flatten() {
+        Some(file) => write::applied_to_file(&file, tuned)?,
+        None => write::applied_to_log(tuned)?,
     };
     match write::holds_secrets(&text) {
         true => foreshock_io::write_privately(path, |file| Ok(file.write_all(text.as_bytes())?)),

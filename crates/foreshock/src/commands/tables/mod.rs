@@ -9,7 +9,7 @@ mod shape;
 use anyhow::Result;
 
 pub use self::profile::profile;
-pub use self::reading::ReadArgs;
+pub use self::reading::{ReadArgs, inputs};
 pub use self::sample::sample;
 use super::Status;
 

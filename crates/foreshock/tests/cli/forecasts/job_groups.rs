@@ -52,10 +52,10 @@ fn a_table_that_no_group_reads_is_refused() {
 #[test]
 fn a_group_that_cannot_be_forecast_gets_its_reason() {
     let flags = ["--rows=t=5M", "--rows=wide=1e18"];
-    let rows = rows(each(&log(), &[&flags[..], &["--format=json"]].concat()));
+    let rows = &each(&log(), &[&flags[..], &["--format=json"]].concat()).exits(1).json()["job_groups"];
     assert!(rows[0]["error"].is_null() && rows[0]["duration_s"].is_object(), "{}", rows[0]);
     assert!(rows[2]["error"].is_string() && rows[2]["duration_s"].is_null(), "{}", rows[2]);
-    each(&log(), &flags).prints("2 should pass, 1 cannot be forecast").prints("no forecast: wide would have over");
+    each(&log(), &flags).prints("1 cannot be forecast").prints("no forecast: wide would have over");
     each(&log(), &["--rows=t=1e18", "--rows=wide=1e18"]).fails_with("no job group can be forecast");
 }
 

@@ -1,4 +1,4 @@
-//! No command writes over a file that it reads.
+//! No command writes over a file that it reads, into a table that it reads, or twice to one place.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -42,10 +42,14 @@ fn contents(scratch: &Scratch) -> BTreeMap<String, Vec<u8>> {
 }
 
 fn assert_refused(scratch: &Scratch, lines: &[&str]) {
+    assert_refused_as(scratch, "would destroy the input", lines);
+}
+
+fn assert_refused_as(scratch: &Scratch, why: &str, lines: &[&str]) {
     let before = contents(scratch);
     for line in lines {
         let outcome = run(scratch, line);
-        assert!(outcome.stderr.contains("would destroy the input"), "{line}: {}", outcome.stderr);
+        assert!(outcome.stderr.contains(why), "{line}: {}", outcome.stderr);
         assert_eq!((outcome.code, outcome.stdout.as_str()), (2, ""), "{line}");
         assert!(contents(scratch) == before, "{line} wrote something");
     }
@@ -114,9 +118,15 @@ fn a_file_is_known_by_any_of_its_names() {
 #[test]
 fn an_earlier_output_beside_the_inputs_is_replaced() {
     let scratch = project();
+    scratch.write("alone/a.json", "{\"id\": 1}\n");
+    scratch.write("mixed/a.csv", "id\n1\n");
+    scratch.write("mixed/job.py", "");
     let lines = [
         ("cluster logs --report", "logs/load.json"),
-        ("profile lake/visits -o", "lake/visits/_profile.json"),
+        ("profile lake/visits -o", "lake/profile.json"),
+        ("profile lake/vis* -o", "lake/all.json"),
+        ("profile alone/a.json -o", "alone/profile.json"),
+        ("profile mixed/*.csv -o", "mixed/profile.json"),
         ("forecast dev.json --scale 9 --prod-conf conf -o", "conf/forecast.json"),
     ];
     for (line, output) in lines {
@@ -124,4 +134,61 @@ fn an_earlier_output_beside_the_inputs_is_replaced() {
         run(&scratch, &format!("{line} {output}")).exits(0);
         assert!(fs::read_to_string(earlier).unwrap().starts_with('{'), "{line}");
     }
+}
+
+#[test]
+fn nothing_is_written_into_a_table_that_is_read() {
+    let scratch = project();
+    scratch.write("lake/flat/a.json", "{\"id\": 1}\n");
+    scratch.write("lake/written/part-0.json", "{\"id\": 1}\n");
+    scratch.write("cold/0.json", "{\"id\": 1}\n");
+    scratch.write("q.sql", "select * from v");
+    std::os::unix::fs::symlink("lake/visits", scratch.path("linked")).unwrap();
+    std::os::unix::fs::symlink("../../cold", scratch.path("lake/visits/day=2")).unwrap();
+    let plans = fs::read_to_string(root().join("crates/foreshock/tests/recordings/enrich.plan.json")).unwrap();
+    let table = plans.split("(1 paths)[").nth(1).unwrap().split(']').next().unwrap();
+    scratch.write("plan.json", plans.replace(table, &format!("file:{}", scratch.path("lake/flat"))));
+    let lines = [
+        "profile lake/visits -o lake/visits/p.json",
+        "profile lake/visits -o lake/visits/_delta_log/0.json",
+        "profile lake/visits --report lake/visits/new/p.md",
+        "profile lake/visits -o linked/p.json",
+        "profile linked -o absent/../lake/visits/p.json",
+        "profile lake/visits -o cold/p.json",
+        "profile lake/visits/day=1 -o lake/visits/p.json",
+        "profile lake/visits/day=1/0.json -o lake/visits/p.json",
+        "profile lake/written/part-0.json -o lake/written/p.json",
+        "profile lake/vis* -o lake/visits/p.json",
+        "profile json:lake/flat --engine spark --spark-result file:///r.json --write-job lake/flat/job.py",
+        "sample lake/flat/*.json --rows 1 -o lake/flat/s",
+        "sample lake/flat --rows 1 -o s --report lake/flat/r.md",
+        "forecast q.sql --view v=json:lake/flat --save-plan lake/flat/plan.json",
+        "tune q.sql --view v=lake/flat -o lake/flat/tuned.conf",
+        "forecast plan.json -o lake/flat/forecast.json",
+        "rehearse lake/flat -o lake/flat/f.json -- sh job.txt {data} {output}",
+    ];
+    assert_refused_as(&scratch, "lies inside the table", &lines);
+    assert_refused(&scratch, &["forecast q.sql --view v=json:lake/flat --save-plan lake/flat/a.json"]);
+}
+
+#[test]
+fn two_outputs_are_never_one_file() {
+    let scratch = project();
+    scratch.write("q.sql", "select 1");
+    scratch.write("old.json", "");
+    fs::hard_link(scratch.path("old.json"), scratch.path("hard.json")).unwrap();
+    std::os::unix::fs::symlink("conf", scratch.path("linked")).unwrap();
+    let lines = [
+        "outlook logs --cache c.json --report ./c.json",
+        "outlook logs --cache old.json --report hard.json",
+        "inspect dev.json --report conf/r.md --report linked/r.md",
+        "forecast dev.json --scale 9 -o new/f.json --report new/../new/f.json",
+        "forecast q.sql --save-plan p.json -o ./p.json",
+        "tune dev.json --scale 9 -o t.txt --report t.txt",
+        "profile lake/visits -o p.json --report p.json",
+        "check --config ci.toml --junit r.txt --report r.txt",
+    ];
+    assert_refused_as(&scratch, "name one file", &lines);
+    assert_refused_as(&scratch, "inside another output", &["sample lake/visits --rows 1 -o s --report s/visits/r.md"]);
+    run(&scratch, "sample lake/visits --rows 1 -o s --report s/r.md").exits(0);
 }

@@ -38,7 +38,7 @@ fn each<T: Sync, R: Send>(doing: &str, items: &[T], work: impl Fn(&T) -> Result<
 
 fn left_out(name: &str, error: &anyhow::Error) -> LeftOut {
     let reason = format!("{error:#}").replace(&format!(". {}", foreshock_log::HOW_TO_LOG), "");
-    LeftOut { name: name.to_owned(), reason }
+    LeftOut { name: name.to_owned(), reason, may_hide_a_job: true }
 }
 
 /// The logs that are there now, by address, each with the location that listed it.
@@ -61,9 +61,11 @@ impl Args {
             let why = all.left_out.first().map(|log| format!(" ({}: {})", log.name, log.reason)).unwrap_or_default();
             bail!("no event log can be read at {}{why}. {}", places.join(", "), foreshock_log::HOW_TO_LOG);
         }
-        let grouped = jobs(runs.iter().map(|(_, (_, run))| run));
+        let now = self.now();
+        let judged: Vec<_> = runs.iter().map(|(_, (_, run))| run.as_of(now)).collect();
+        let grouped = jobs(judged.iter().map(AsRef::as_ref));
         all.runs = grouped.iter().map(|job| job.runs.len()).sum();
-        let chosen = self.choose(&grouped, &mut all.single_runs)?;
+        let chosen = self.choose(&grouped, &mut all)?;
         let production = self.what.prod_conf.as_ref().map(environment).transpose()?;
         let (prices, flags) = (self.what.read_prices()?, self.flags_fingerprint());
         let outlooks = each("looking ahead", &chosen, |job| {
@@ -71,7 +73,8 @@ impl Args {
             let versions =
                 job.runs.iter().map(|(place, _)| (runs[*place].0, &cache.cached_logs[runs[*place].0].version));
             let asked = (&question.growth, question.deadline, question.horizon);
-            let key = fingerprint((&flags, &job.name, asked, Vec::from_iter(versions)));
+            let endings = Vec::from_iter(job.runs.iter().map(|(_, run)| run.has_failed()));
+            let key = fingerprint((&flags, &job.name, asked, Vec::from_iter(versions), endings));
             if let Some(known) = cache.outlooks.get(&key) {
                 return Ok((key, known.clone(), None));
             }
@@ -99,6 +102,7 @@ impl Args {
         if let Some(last) = all.left_out.last().filter(|_| all.jobs.is_empty()) {
             bail!("no job has an outlook ({}: {})", last.name, last.reason);
         }
+        all.left_out.sort_by_key(|one| !one.may_hide_a_job);
         self.check_growth(&all.jobs)?;
         all.logs_read = opened.len();
         // A look at one job must not cost the others theirs.
@@ -130,25 +134,25 @@ impl Args {
     /// The flags that change what is kept of a run. With none, every build agrees.
     fn read_by(&self) -> String {
         let (selection, aliases) = (self.what.selection.selection(), &self.what.tables);
-        if selection == Default::default() && aliases.is_empty() {
-            String::new()
-        } else {
-            fingerprint((selection, aliases))
+        match (selection == Default::default() && aliases.is_empty(), self.what.selection.all_runs) {
+            (true, false) => String::new(),
+            (_, false) => fingerprint((selection, aliases)),
+            (_, true) => fingerprint((selection, aliases, "all runs")),
         }
     }
 
     fn read(&self, log: &Log) -> Result<Run> {
-        foreshock_log::select(log.read()?, &self.what.selection.selection())
+        foreshock_log::select(log.read()?, &self.what.selection.kept())
     }
 
     /// Adds the logs that `cache` lacks, and gives their addresses. One that cannot be read is tried again next time.
     fn read_new(&self, listed: &Listed, cache: &mut Cache, bad: &mut Vec<LeftOut>) -> Result<BTreeSet<String>> {
         let read_by = self.read_by();
         let is_known = |entry: &Entry| {
-            cache
-                .cached_logs
-                .get(&entry.address)
-                .is_some_and(|log| (&log.version, &log.read_by) == (&entry.version, &read_by))
+            cache.cached_logs.get(&entry.address).is_some_and(|log| {
+                (&log.version, &log.read_by) == (&entry.version, &read_by)
+                    && log.runs.iter().all(|(_, run)| run.is_settled())
+            })
         };
         let new: Vec<_> = listed.values().filter(|(entry, _)| !is_known(entry)).collect();
         let reading = Reading { aliases: self.what.tables.clone(), keep_limits: true, ..Reading::default() };
@@ -165,7 +169,7 @@ impl Args {
             for (name, run) in logs.unwrap_or_else(|error| vec![(entry.address.clone(), Err(error))]) {
                 match run {
                     Ok(run) => runs.push((name, run)),
-                    Err(error) => bad.push(left_out(&name, &error)),
+                    Err(error) => bad.push(LeftOut { may_hide_a_job: !entry.is_stray(), ..left_out(&name, &error) }),
                 }
             }
             let log = CachedLog {
@@ -182,7 +186,7 @@ impl Args {
     }
 
     /// The jobs to look ahead for. Beside recurring jobs, a single run is somebody's experiment.
-    fn choose<'a>(&self, all: &'a [Job<'a>], single_runs: &mut usize) -> Result<Vec<&'a Job<'a>>> {
+    fn choose<'a>(&self, all: &'a [Job<'a>], result: &mut Outlooks) -> Result<Vec<&'a Job<'a>>> {
         let names = || {
             let first = Vec::from_iter(all.iter().take(20).map(|job| job.name.as_str())).join(", ");
             if all.len() > 20 { format!("{first} and {} more", all.len() - 20) } else { first }
@@ -202,7 +206,14 @@ impl Args {
         if recurring.is_empty() {
             return Ok(all.iter().collect());
         }
-        *single_runs = all.len() - recurring.len();
+        result.single_runs = all.len() - recurring.len();
+        let failed = all.iter().filter(|job| matches!(job.runs[..], [(_, run)] if run.has_failed()));
+        let reason = "it ran only once, and failed: `--job` shows how";
+        result.left_out.extend(failed.map(|job| LeftOut {
+            name: format!("the job {}", job.name),
+            reason: reason.to_owned(),
+            may_hide_a_job: false,
+        }));
         Ok(recurring)
     }
 

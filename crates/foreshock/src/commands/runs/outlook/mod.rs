@@ -79,7 +79,11 @@ fn word(hazard: &Hazard) -> Option<Finding> {
 
 /// The date in UTC.
 pub fn today() -> Date {
-    Timestamp(chrono::Utc::now().timestamp_millis()).into()
+    now().into()
+}
+
+fn now() -> Timestamp {
+    Timestamp(chrono::Utc::now().timestamp_millis())
 }
 
 /// The outlook of a pipeline whose tables have the request's sizes today.
@@ -94,13 +98,10 @@ fn look_ahead(request: &Request, question: &Question, with_saving: bool) -> Resu
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
-        overwrite::refuse(self.format.files(), self.what.inputs())?;
-        let is_also_report = |cache: &PathBuf| self.format.files().any(|report| report == cache);
-        ensure!(
-            !self.cache.as_ref().is_some_and(is_also_report),
-            "--cache and --report name one file: give each its own"
-        );
+    pub fn run(mut self) -> Result<Status> {
+        self.what.spare_inputs(self.format.files())?;
+        // The cache may lie among the logs: it is read first, and refused if it is anything else.
+        overwrite::refuse(self.outputs().chain(&self.what.planning.save_plan), [])?;
         let ForecastArgs { scale, rows, bytes, prod_profile, against, .. } = &self.what;
         let is_forecast =
             scale.is_some() || !rows.is_empty() || !bytes.is_empty() || prod_profile.is_some() || against.is_some();
@@ -111,7 +112,7 @@ impl Args {
             output::note("with --cache FILE, the next run reads only the new logs");
         }
         let is_near = |job: &Outlook| job.breaks().is_some_and(|(_, date)| date <= all.today.after(self.within));
-        Ok(Status::trouble_if(all.jobs.iter().any(|job| !job.has_stopped && is_near(job))))
+        Ok(Status::trouble_if(all.unread() > 0 || all.jobs.iter().any(|job| !job.has_stopped && is_near(job))))
     }
 
     fn of_pipeline(&self) -> Result<Outlooks> {
@@ -128,7 +129,11 @@ impl Args {
     }
 
     fn today(&self) -> Date {
-        self.today.map_or_else(today, Date::from)
+        self.now().into()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.today.unwrap_or_else(now)
     }
 
     /// Of the deadlines that name the job, the one with the longest name holds.
