@@ -1,42 +1,68 @@
-"""Fit the bias and the spread of forecasts for one host, and write `host.json`.
+"""Fit what no unknown explains of a run's time, and write `spreads.json` and `host.json`.
 
-    intervals.py FORESHOCK
+    intervals.py FORESHOCK [--clusters FOLDER...]
 
-Each suite was recorded on a host of its own, and no price was fitted on any of them. The bias is the median miss of
-all. The spread is set from each suite's misses under the other suites' bias, and so are the figures that it prints.
-FORESHOCK must be built with the committed `host.json`.
+For one host it fits a bias and a spread. Each suite was recorded on a host of its own, and no price was fitted on any.
+For a cluster it fits a spread, and what a short run adds to it, on published TPC-DS runs: each FOLDER has either the
+`published` runs that `clusters.py` describes, or a `pairs.json` of further clusters.
+
+The figures that it prints are of each suite or cluster left out of the fit. FORESHOCK must be built with the committed
+files.
 """
 
 import argparse
+import csv
+import itertools
 import json
 import math
 import statistics
+import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from clusters import tables_by_group
 from profiles import unpack
 from run import CORPORA, HERE
 from score import ask_tool
 from truth import read_run
 
-HOST = HERE.parents[1] / "crates/foreshock-model/src/prices/host.json"
+PRICES = HERE.parents[1] / "crates/foreshock-model/src/prices"
+HOST, SPREADS = PRICES / "host.json", PRICES / "spreads.json"
 Z90 = 1.2816
 # The suites' misses guided the model's form, so new pipelines miss by more. This aims at 80% of those.
 COVERAGE = 0.85
-# The docs quote the times of `lake` case by case, so it stays out of the fit.
-SUITES = [suite for suite in CORPORA if suite != "lake"]
+# As `SHORT_RUN_S` in the model's defaults.
+SHORT_RUN_S = 10
+STEPS = [step / 100 for step in range(1, 150)]
 
 
 class Miss(NamedTuple):
-    suite: str
+    source: str
     log_ratio: float  # of actual over forecast
-    other_variance: float  # of the interval, apart from the host's speed
+    named: tuple[float, float]  # the variances below and above the median, apart from what is fitted here
+    waiting: float  # the share of the run that is waiting
+
+    @staticmethod
+    def of(source: str, span: dict[str, float], actual: float, sigma: float, waiting_sigma: float) -> "Miss":
+        waiting = SHORT_RUN_S / (SHORT_RUN_S + span["p50"])
+        fitted = sigma**2 + (waiting * waiting_sigma) ** 2
+        below, above = (max((math.log(span[end] / span["p50"]) / Z90) ** 2 - fitted, 0) for end in ("p10", "p90"))
+        return Miss(source, math.log(actual / span["p50"]), (below, above), waiting)
+
+    def ends(self, sigma: float, waiting_sigma: float = 0) -> tuple[float, float]:
+        below, above = (Z90 * math.sqrt(own + sigma**2 + (self.waiting * waiting_sigma) ** 2) for own in self.named)
+        return -below, above
+
+    def is_inside(self, *sigmas: float) -> bool:
+        low, high = self.ends(*sigmas)
+        return low <= self.log_ratio <= high
 
 
-def misses_of(tool: str, suite: str, sigma: float) -> list[Miss]:
+def host_misses(tool: str, suite: str, sigma: float) -> Iterator[Miss]:
     """Its cases that ran to their end without neighbours, forecast from all dev runs and profiles."""
-    cases, misses = json.loads((HERE / suite / "cases.json").read_text()), []
+    cases = json.loads((HERE / suite / "cases.json").read_text())
     with tempfile.TemporaryDirectory() as data:
         unpack(HERE / suite, Path(data))
         args = argparse.Namespace(
@@ -45,34 +71,86 @@ def misses_of(tool: str, suite: str, sigma: float) -> list[Miss]:
         for name, case in cases.items():
             run = read_run(HERE / suite / case["prod_log"])
             if not run.failure and not case["neighbours"]:
-                span = ask_tool(args, name)["duration_s"]
-                width = math.log(span["p90"] / span["p10"]) / 2 / Z90
-                misses.append(Miss(suite, math.log(run.duration_s / span["p50"]), max(width**2 - sigma**2, 0)))
-    return misses
+                yield Miss.of(suite, ask_tool(args, name)["duration_s"], run.duration_s, sigma, 0)
 
 
-def inside(misses: list[Miss], sigma: float) -> float:
-    return statistics.mean(abs(miss.log_ratio) <= Z90 * math.sqrt(miss.other_variance + sigma**2) for miss in misses)
+def cluster_runs(folder: Path) -> Iterator[tuple[str, list[str], float]]:
+    """Each run's cluster, the arguments that forecast it from `folder`, and its time."""
+    if (folder / "pairs.json").exists():
+        pairs = json.loads((folder / "pairs.json").read_text())
+        yield from ((pair["source"], pair["args"], pair["actual_s"]) for pair in pairs if pair["kind"] == "tpcds")
+        return
+    sizes = list(csv.DictReader((folder / "rows.csv").read_text().splitlines()))
+    groups = tables_by_group(folder / "dev.zstd", [size["table"] for size in sizes])
+    for published in sorted((folder / "published").glob("*.csv")):
+        rows = {size["table"]: size[published.stem.split("-")[-1]] for size in sizes}
+        for run in (run for run in csv.DictReader(published.read_text().splitlines()) if run["query"] in groups):
+            arguments = ["dev.zstd", "--dev-profile=dev-profile.json", f"--job-group={run['query']}"]
+            arguments += [f"--prod-conf=published/{published.stem}.conf"]
+            arguments += [f"--rows={table}={rows[table]}" for table in sorted(groups[run["query"]])]
+            yield published.stem, arguments, float(run["duration_s"])
+
+
+def cluster_misses(tool: str, folder: Path, spreads: dict[str, float]) -> Iterator[Miss]:
+    for cluster, arguments, seconds in cluster_runs(folder):
+        done = subprocess.run(
+            [tool, "forecast", *arguments, "--format=json"], cwd=folder, capture_output=True, check=False
+        )
+        yield Miss.of(cluster, json.loads(done.stdout)["duration_s"], seconds, spreads["cluster"], spreads["waiting"])
+
+
+def fit_host(misses: list[Miss]) -> tuple[float, float]:
+    def bias(without: str) -> float:
+        return statistics.median(miss.log_ratio for miss in misses if miss.source != without)
+
+    left_out = [miss._replace(log_ratio=miss.log_ratio - bias(miss.source)) for miss in misses]
+    sigma = next(step for step in STEPS if statistics.fmean(miss.is_inside(step) for miss in left_out) >= COVERAGE)
+    report([(miss, (sigma,)) for miss in left_out])
+    return bias(""), sigma
+
+
+def fit_clusters(misses: list[Miss]) -> tuple[float, float]:
+    def best(own: list[Miss]) -> tuple[float, float]:
+        def cost(sigmas: tuple[float, float]) -> float:
+            """The interval score: its width, and ten times what falls outside."""
+            spans = ((miss.log_ratio, *miss.ends(*sigmas)) for miss in own)
+            return sum(high - low + 10 * max(low - real, real - high, 0) for real, low, high in spans)
+
+        return min(itertools.product(STEPS[:70:2], STEPS[::5]), key=cost)
+
+    clusters = {miss.source for miss in misses}
+    without = {cluster: best([miss for miss in misses if miss.source != cluster]) for cluster in clusters}
+    report([(miss, without[miss.source]) for miss in misses])
+    return best(misses)
+
+
+def report(judged: list[tuple[Miss, tuple[float, ...]]]) -> None:
+    by_width = sorted(judged, key=lambda own: own[0].ends(*own[1])[1] - own[0].ends(*own[1])[0])
+    parts = {
+        name: [own for own in judged if own[0].source == name] for name in sorted({own[0].source for own in judged})
+    }
+    parts |= {"narrower half": by_width[: len(judged) // 2], "wider half": by_width[len(judged) // 2 :], "all": judged}
+    for name, part in parts.items():
+        sizes = sorted(math.expm1(abs(miss.log_ratio)) for miss, _ in part)
+        median, tail = statistics.median(sizes), sizes[int(0.9 * (len(sizes) - 1) + 0.5)]
+        inside = statistics.fmean(miss.is_inside(*sigmas) for miss, sigmas in part)
+        width = statistics.median(math.exp(high - low) for low, high in (miss.ends(*own) for miss, own in part))
+        print(f"{name}, {len(part)} runs: miss {median:.0%} ({tail:.0%}), {inside:.0%} inside a width of {width:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tool")
-    tool, host = parser.parse_args().tool, json.loads(HOST.read_text())
-    misses = [miss for suite in SUITES for miss in misses_of(tool, suite, host["sigma"])]
-
-    def bias(without: str) -> float:
-        return statistics.median(miss.log_ratio for miss in misses if miss.suite != without)
-
-    left_out = [miss._replace(log_ratio=miss.log_ratio - bias(miss.suite)) for miss in misses]
-    sigma = next(step / 100 for step in range(1, 200) if inside(left_out, step / 100) >= COVERAGE)
-    for name in [*SUITES, "all"]:
-        own = [miss for miss in left_out if name in (miss.suite, "all")]
-        sizes = sorted(math.expm1(abs(miss.log_ratio)) for miss in own)
-        median, tail = statistics.median(sizes), sizes[int(0.9 * (len(sizes) - 1) + 0.5)]
-        print(f"{name}, {len(own)} runs: miss {median:.0%} ({tail:.0%}), {inside(own, sigma):.0%} inside")
-    fitted = {"sustained_load": round(host["sustained_load"] * math.exp(bias("")), 2), "sigma": sigma}
-    HOST.write_text(json.dumps(fitted, indent=1) + "\n")
+    parser.add_argument("tool", type=lambda path: str(Path(path).resolve()))
+    parser.add_argument("--clusters", type=Path, nargs="+", default=[], metavar="FOLDER")
+    args = parser.parse_args()
+    host, spreads = json.loads(HOST.read_text()), json.loads(SPREADS.read_text())
+    bias, spreads["host"] = fit_host(
+        [miss for suite in CORPORA for miss in host_misses(args.tool, suite, spreads["host"])]
+    )
+    if misses := [miss for folder in args.clusters for miss in cluster_misses(args.tool, folder, spreads)]:
+        spreads["cluster"], spreads["waiting"] = fit_clusters(misses)
+    HOST.write_text(json.dumps({"sustained_load": round(host["sustained_load"] * math.exp(bias), 2)}, indent=1) + "\n")
+    SPREADS.write_text(json.dumps(spreads, indent=1) + "\n")
 
 
 if __name__ == "__main__":

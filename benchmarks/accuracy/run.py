@@ -7,11 +7,13 @@ Prints the tables of docs/accuracy.md. `--accept` makes these scores the ones th
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from profiles import unpack
 
@@ -38,52 +40,91 @@ MISSES = {
     "Largest task's records": "largest_task_records",
     "Peak task memory": "peak_task_memory_bytes",
     "Spill": "disk_spill_bytes",
+    "Files rewritten": "rewritten_files",
 }
 # A refit moves every figure a little.
 SLACK = 0.03
+MOST_UNKNOWN, LEAST_INSIDE = 0.1, 0.7
 
 
-def score(tool: str, corpus: str, mode: str) -> Scores:
+class Span(NamedTuple):
+    """A run's interval of time."""
+
+    width: float  # p90 over p10
+    is_inside: bool
+
+
+def score(tool: str, corpus: str, mode: str) -> tuple[Scores, list[Span]]:
     with tempfile.TemporaryDirectory() as data:
         unpack(HERE / corpus, Path(data))
         command = [sys.executable, "score.py", CORPORA[corpus], corpus, "--data", data, "--tool", tool, *MODES[mode]]
         lines = subprocess.run(command, cwd=HERE, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
-    scores: Scores = json.loads(lines[-1])
+    scores = json.loads(lines[-1])
+    return scores, [Span(*span) for span in scores.pop("intervals")]
+
+
+def overall(suites: list[Scores], spans: list[Span]) -> Scores:
+    """One width for all can cover a whole suite, but not the narrower and the wider half apart."""
+    counts = ("cases", "failures", "failures_foreseen", "false_passes", "false_alarms", "unknown_though_passed")
+    scores = {key: sum(suite[key] for suite in suites) for key in counts}
+    scores["duration_miss_worst"] = max(suite["duration_miss_worst"] for suite in suites)
+    spans = sorted(spans, key=lambda span: span.width)
+    for name, half in (("narrower", spans[: len(spans) // 2]), ("wider", spans[len(spans) // 2 :])):
+        scores[f"{name}_ratio_median"] = round(statistics.median(span.width for span in half), 3)
+        scores[f"{name}_coverage"] = round(statistics.fmean(span.is_inside for span in half), 3)
     return scores
 
 
-def table(title: str, modes: dict[str, Scores], misses: dict[str, str], more: dict[str, list[str]]) -> str:
-    """One column for each mode: its misses, its interval, and `more` rows."""
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    head, *body = (f"| {' | '.join(line)} |" for line in [header, *rows])
+    return "\n".join([head, "|---" * len(header) + "|", *body, ""])
 
+
+def verdicts_table(modes: dict[str, Scores]) -> str:
+    cells = {
+        "False passes": "{false_passes} of {failures}",
+        "False alarms": "{false_alarms}",
+        "Failures foreseen; the others are `unknown`": "{failures_foreseen} of {failures}",
+        "`unknown`, of the runs that passed": "{unknown_though_passed} of {passed}",
+        "Worst miss of time": "{duration_miss_worst:.0%}",
+        "Narrower half: p90 over p10, runs inside": "{narrower_ratio_median:.2f}, {narrower_coverage:.0%}",
+        "Wider half: p90 over p10, runs inside": "{wider_ratio_median:.2f}, {wider_coverage:.0%}",
+    }
+    columns = [scores | {"passed": scores["cases"] - scores["failures"]} for scores in modes.values()]
+    return markdown(["", *modes], [[name, *(cell.format(**own) for own in columns)] for name, cell in cells.items()])
+
+
+def misses_table(scored: dict[str, dict[str, Scores]]) -> str:
     def miss(scores: Scores, key: str) -> str:
         median, tail = (scores.get(f"{key}_miss_{part}") for part in ("median", "p90"))
-        return "no case" if median is None else f"{median:.0%} ({tail:.0%})"
+        return "" if median is None else f"{median:.0%} ({tail:.0%})"
 
-    columns = list(modes.values())
-    rows = {name: [miss(scores, key) for scores in columns] for name, key in misses.items()} | {
-        "Interval, p90 over p10": [f"{scores['interval_ratio_median']:.2f}" for scores in columns],
-        "Runs inside the interval": [f"{scores['interval_coverage']:.0%}" for scores in columns],
-        **more,
-        "False alarms": [str(scores["false_alarms"]) for scores in columns],
-    }
-    lines = [[title, *modes], *([name, *cells] for name, cells in rows.items())]
-    header, *body = (f"| {' | '.join(line)} |" for line in lines)
-    return "\n".join([header, "|---" * (len(modes) + 1) + "|", *body, ""])
-
-
-def suite_table(corpus: str, modes: dict[str, Scores]) -> str:
-    foreseen = [f"{scores['failures_foreseen']} of {scores['failures']}" for scores in modes.values()]
-    title = f"`{corpus}`, {next(iter(modes.values()))['cases']} cases"
-    misses = MISSES | ({"Files rewritten": "rewritten_files"} if CORPORA[corpus] == "lake.py" else {})
-    return table(title, modes, misses, {"Failures foreseen": foreseen})
+    rows = [
+        [f"`{name}`, {scored[name][mode]['cases']}", mode, *(miss(scored[name][mode], key) for key in MISSES.values())]
+        for name in CORPORA
+        for mode in MODES
+    ]
+    return markdown(["Suite, cases", "From", *MISSES], rows)
 
 
 def has_fallen(key: str, accepted: float, now: float | None) -> bool:
     if now is None:
         return True
-    if key in ("cases", "failures", "failures_foreseen", "interval_coverage"):
+    if key in ("cases", "failures", "failures_foreseen") or key.endswith("coverage"):
         return now < accepted - SLACK
-    return now > accepted + SLACK * max(accepted, 1)
+    # A wider interval is no worse where less is known.
+    return key != "wider_ratio_median" and now > accepted + SLACK * max(accepted, 1)
+
+
+def unmet_aims(mode: str, scores: Scores) -> list[str]:
+    """These hold whatever was accepted."""
+    passed = scores["cases"] - scores["failures"]
+    aims = {
+        "a run that failed got `pass`": scores["false_passes"] == 0,
+        "too many are `unknown`": "profiles" not in mode or scores["unknown_though_passed"] <= MOST_UNKNOWN * passed,
+        "too few are inside": min(scores["narrower_coverage"], scores["wider_coverage"]) >= LEAST_INSIDE,
+    }
+    return [f"{mode}: {fault}" for fault, is_met in aims.items() if not is_met]
 
 
 def main() -> None:
@@ -93,8 +134,15 @@ def main() -> None:
     args = parser.parse_args()
     with ThreadPoolExecutor(2) as pool:
         running = {name: {mode: pool.submit(score, args.tool, name, mode) for mode in MODES} for name in CORPORA}
-    scored = {name: {mode: run.result() for mode, run in modes.items()} for name, modes in running.items()}
-    print(*(suite_table(name, modes) for name, modes in scored.items()), sep="\n")
+    scored = {name: {mode: run.result()[0] for mode, run in modes.items()} for name, modes in running.items()}
+    scored["all"] = {
+        mode: overall(
+            [scored[name][mode] for name in CORPORA],
+            [span for name in CORPORA for span in running[name][mode].result()[1]],
+        )
+        for mode in MODES
+    }
+    print(verdicts_table(scored["all"]), misses_table(scored), sep="\n")
     if args.accept:
         ACCEPTED.write_text(json.dumps(scored, indent=1) + "\n")
     fallen = [
@@ -104,6 +152,7 @@ def main() -> None:
         for key, accepted in scores.items()
         if has_fallen(key, accepted, scored[name][mode].get(key))
     ]
+    fallen += [fault for mode, scores in scored["all"].items() for fault in unmet_aims(mode, scores)]
     sys.exit("\n".join(["Accuracy has fallen:", *fallen]) if fallen else 0)
 
 

@@ -154,10 +154,10 @@ pub const WIDTH_SPREAD: f64 = 0.47;
 pub const UNSIZED_EXPONENT: f64 = 0.5;
 /// The share of the rows that one key holds, in a column that nobody measured: one time in ten, and at worst.
 pub const UNSEEN_HOT_SHARES: [f64; 2] = [0.01, 0.7];
-/// Values this wide are documents, blobs or lists, which have no natural size. At worst, production's are so many
-/// times as wide as dev's.
+/// Values this wide are documents, blobs or lists, which have no natural size.
 pub const DOCUMENT_BYTES: f64 = 256.0;
-pub const WIDEST_DOCUMENTS: f64 = 1000.0;
+/// Nobody hints the broadcast of a table that is known to be larger than this.
+pub const MOST_HINTED_BYTES: f64 = 2048.0 * MIB;
 /// The values of a column of which only the type is known.
 pub const DATES: f64 = 365.0;
 pub const INTEGER_CODES: f64 = 2000.0;

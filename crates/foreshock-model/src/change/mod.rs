@@ -155,7 +155,7 @@ impl Model {
         }
         (before.is_untried, after.is_untried, after.dev_log) = (true, true, self.dev_log.clone());
         let baseline = Baseline {
-            checked: self.self_check(),
+            checked: self.self_check(true),
             held: Held::in_run(&before.dev.platform, production),
             production: before,
             volume: as_it_was,

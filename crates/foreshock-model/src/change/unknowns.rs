@@ -27,7 +27,7 @@ impl Baseline {
         for seconds in forecast.unknowns.iter_mut().flat_map(|own| [&mut own.low_s, &mut own.high_s]).flatten() {
             *seconds *= time.p50 / modelled_s.max(1e-9);
         }
-        forecast.unknowns.extend(self.checked.unknowns(time));
+        forecast.unknowns.splice(0..0, self.checked.unknowns());
         forecast.unknowns.extend(self.unsized_inputs.iter().map(|table| Unknown {
             subject: format!("how much the change reads of {table}"),
             low_s: Some(time.p10),

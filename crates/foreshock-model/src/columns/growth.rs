@@ -4,7 +4,7 @@ use foreshock_types::DataType;
 
 use super::Sources;
 use crate::defaults::{
-    CODES, EXPONENT_SPREAD, HOT_OVER_MEAN, ID_EXPONENT, INTEGER_CODES, ROWS_AN_ID, SMALL_TABLE_EXPONENT,
+    CODES, EXPONENT_SPREAD, FEW_CODES, HOT_OVER_MEAN, ID_EXPONENT, INTEGER_CODES, ROWS_AN_ID, SMALL_TABLE_EXPONENT,
     SMALL_TABLE_ROWS,
 };
 use crate::ir::{Source, Table};
@@ -60,6 +60,10 @@ impl Sources<'_> {
                     let is_plain = is_profiled && (exponent == 0.0 || exponent == 1.0);
                     let spread = if is_plain { 0.0 } else { EXPONENT_SPREAD };
                     let position = self.guesses.position(Subject::Values(name.clone()), spread * growth.ln().abs());
+                    // Without a profile, what looks like a few hundred codes in dev may be ids.
+                    let may_be_ids =
+                        !is_profiled && guessed_exponent(&column.data_type, f64::MAX) > 0.0 && values > FEW_CODES;
+                    let spread = if may_be_ids && position > 0.0 { 1.0 - exponent } else { spread };
                     (growth.powf((exponent + position * spread).clamp(0.0, 1.0)), "the usual growth of values like its")
                 }
             },

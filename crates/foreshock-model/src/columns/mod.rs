@@ -4,7 +4,7 @@ mod files;
 mod growth;
 mod metadata;
 mod profile;
-mod surprises;
+mod unseen_key;
 
 use std::rc::Rc;
 
@@ -40,7 +40,7 @@ impl Sources<'_> {
                 .map(|(rank, share)| (Key::anonymous(&name.to_lowercase(), rank), *share))
                 .collect();
         }
-        self.add_surprises(&mut column, &origin, table);
+        self.add_hot_key(&mut column, &origin, table);
         column.distinct = column.distinct_among(table.used_rows());
         column.domain = column.distinct;
         Column { lineage: Lineage { origin: Some(Rc::new(origin)), unchanged: true, ..Lineage::default() }, ..column }

@@ -32,10 +32,10 @@ impl Model {
         };
         let platform = &scenario.platform;
         let (steps, data_sets) = application::graph(likeliest, &self.dev);
-        let checked = self.self_check();
+        let checked = self.self_check(volume.profile.is_some() || !volume.rows.is_empty() || !volume.bytes.is_empty());
         let mut hazards = spread.hazards(self);
         hazards.extend(assumptions::blind_spots(likeliest, &scenario, &self.dev));
-        let mut unknowns = Vec::from_iter(checked.unknowns(spread.of_run().duration_s));
+        let mut unknowns = Vec::from_iter(checked.unknowns());
         unknowns.extend(self.unknowns(&scenario, target, &spread, &hazards));
         checked.qualify(&mut hazards);
         let forecast = Forecast {

@@ -26,7 +26,7 @@ pub fn udf_arguments(node: &Node) -> Vec<Rc<Column>> {
         // pandas has a value for null, so only a function of single values trips on one.
         Operator::Python { kind: PythonKind::Map | PythonKind::Grouped, .. } => {}
         Operator::Python { functions, .. } => calls.extend(functions),
-        Operator::JvmCode => return input.output().cloned().collect(),
+        Operator::JvmCode if node.op.name == "DeserializeToObject" => return input.output().cloned().collect(),
         other => other.evaluated().into_iter().for_each(|expr| {
             expr.walk(&mut |part| calls.extend(matches!(part, Expr::Call(name, _) if is_udf(name)).then_some(part)));
         }),

@@ -47,6 +47,24 @@ fn counted<'a>(risk: &Risk, table: &'a Table) -> Option<&'a ComputedProfile> {
     })
 }
 
+/// Whether a divisor is made null where it is zero, as by `nullif`, or a filter has kept it from zero.
+fn is_guarded(divisor: &Expr, input: &Relation) -> bool {
+    let is_zero = |expr: &Expr| matches!(expr, Expr::Literal(text) if text.parse() == Ok(0.0));
+    let tests =
+        |test: &Expr, sign: &str| matches!(test, Expr::Call(name, parts) if name == sign && parts.iter().any(is_zero));
+    match divisor {
+        Expr::Cast { value, .. } => is_guarded(value, input),
+        Expr::Call(name, parts) if name == "if" || name == "case" => {
+            parts.first().is_some_and(|test| tests(test, "=")) && !parts.get(1).is_some_and(is_zero)
+        }
+        Expr::Column(column) => input.column(column).lineage.guards.iter().any(|guard| match &**guard {
+            Expr::Call(name, inner) if name == "not" => inner.iter().any(|test| tests(test, "=")),
+            test => tests(test, ">") || tests(test, "<"),
+        }),
+        _ => false,
+    }
+}
+
 /// Whether nothing but the data's values stands between `site` and an error.
 fn is_open(site: &Expr, rejection: Rejection, input: &Relation) -> bool {
     let argument = |place: usize| match site {
@@ -60,6 +78,9 @@ fn is_open(site: &Expr, rejection: Rejection, input: &Relation) -> bool {
         (Rejection::Cast, _) => first_is(|text| text.data_type == DataType::String && !text.lineage.unchanged),
         (Rejection::Date, _) => first_is(|text| text.data_type == DataType::String),
         (Rejection::Index, _) => first_is(|list| matches!(list.data_type, DataType::Array(_))),
+        (Rejection::DivisionByZero, Expr::Call(_, parts)) if parts.get(1).is_some_and(|own| is_guarded(own, input)) => {
+            false
+        }
         (Rejection::DivisionByZero, _) => {
             argument(1).and_then(|divisor| divisor.range).is_none_or(|(least, most)| least <= 0.0 && most >= 0.0)
         }

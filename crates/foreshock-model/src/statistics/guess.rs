@@ -20,8 +20,6 @@ pub enum Subject {
     HotKey(ColumnName),
     /// How wide an input's values are.
     Widths(String),
-    /// Whether those that have no natural size are far wider than in dev.
-    Documents(String),
     /// How wide the values are that the job computes.
     ComputedWidths,
     /// The rows of the operator with this identity: a filter's share, a join's matches, an aggregate's groups.
@@ -96,7 +94,7 @@ impl Guesses {
 
     fn note(&self, subject: Subject, guess: Guess) -> f64 {
         let position = self.shift.of(&subject);
-        if guess.spread > 0.0 {
+        if guess.spread > 0.0 || guess.doubt.is_some() {
             let mut made = self.made.borrow_mut();
             let known = made.entry(subject).or_insert(guess);
             *known = if guess.spread > known.spread { guess } else { *known };

@@ -64,7 +64,6 @@ impl Model {
         for (subject, stake) in &rests.stakes {
             let weight = run.guesses[subject].spread.exp_m1() * stake.seconds / run.duration.max(1e-9);
             match subject {
-                Subject::Documents(_) => {}
                 Subject::HotKey((table, _)) if self.is_unseen(run, table) => hot_keys.push((subject.clone(), weight)),
                 Subject::HotKey(_) => {}
                 _ => ranked.push((subject.clone(), weight)),

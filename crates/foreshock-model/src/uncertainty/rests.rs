@@ -19,6 +19,8 @@ pub struct Rests {
     guessed: HashSet<Id>,
     /// The keys whose whole groups a task holds at once.
     pub held_keys: BTreeSet<ColumnName>,
+    /// The columns that are keys, or are compared with constants, as codes and ids are.
+    pub codes: BTreeSet<ColumnName>,
 }
 
 #[derive(Default)]
@@ -120,6 +122,17 @@ impl Walk<'_> {
             is_guessed |= self.stake(Subject::Values(column.clone()), node, seconds) && changes_rows;
         }
         keys.iter().for_each(|column| _ = self.stake(Subject::HotKey(column.clone()), node, seconds));
+        if let Operator::Filter(condition) = node.operator() {
+            let names_values = |test: &&Expr| {
+                let mut found = false;
+                test.walk(&mut |part| {
+                    found |= matches!(part, Expr::Call(name, _) if ["=", "in", "inset"].contains(&name.as_str()))
+                });
+                found
+            };
+            self.found.codes.extend(origins(node, condition.conjuncts().into_iter().filter(names_values)));
+        }
+        self.found.codes.extend(keys.iter().cloned());
         if holds_groups(node) {
             self.found.held_keys.extend(keys);
         }
@@ -127,7 +140,6 @@ impl Walk<'_> {
             let name = &self.run.tables.list[place].name;
             is_guessed |= self.stake(Subject::Rows(name.clone()), node, seconds) || self.made.contains(&place);
             self.stake(Subject::Widths(name.clone()), node, seconds);
-            self.stake(Subject::Documents(name.clone()), node, seconds);
         }
         let is_one_row = matches!(node.operator(), Operator::Aggregate(aggregate) if aggregate.keys.is_empty());
         let is_guessed = is_guessed && !is_one_row;
@@ -137,7 +149,7 @@ impl Walk<'_> {
 
     /// Tells whether there is such a guess.
     fn stake(&mut self, subject: Subject, node: &Node, seconds: f64) -> bool {
-        if !self.run.guesses.contains_key(&subject) {
+        if self.run.guesses.get(&subject).is_none_or(|guess| guess.spread == 0.0) {
             return false;
         }
         let stake = self.found.stakes.entry(subject).or_default();

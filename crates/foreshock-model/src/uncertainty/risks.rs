@@ -4,6 +4,7 @@ use foreshock_types::forecast::{Certainty, Hazard, HazardKind, Refused};
 
 use super::Danger;
 use super::words::{Words, failing, listed};
+use crate::defaults::MOST_HINTED_BYTES;
 
 /// The data that a hazard is about, or else its operator.
 fn data(hazard: &Hazard) -> String {
@@ -25,6 +26,13 @@ pub(super) fn tight(hazard: &Hazard) -> Danger {
     }
 }
 
+/// A hint is put on what its author takes for a lookup table: not on the largest input, nor on many gigabytes.
+fn may_be_hinted(hazard: &Hazard, words: &Words) -> bool {
+    let tables = &words.run.tables;
+    let table = hazard.place.table.as_ref().and_then(|name| tables.named(name));
+    table.is_none_or(|table| table.bytes() <= MOST_HINTED_BYTES && table.rows < tables.largest_rows())
+}
+
 pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
     let (data, rehearse) = (data(hazard), || format!("run the job on samples of production: {}", Words::REHEARSE));
     let (subject, outcome, remedy) = match &hazard.kind {
@@ -43,7 +51,7 @@ pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
             "the run could fail with broadcast-timeout".into(),
             "raise spark.sql.broadcastTimeout".into(),
         ),
-        HazardKind::UnknownHint { failure: Some(kind), .. } => (
+        HazardKind::UnknownHint { failure: Some(kind), .. } if may_be_hinted(hazard, words) => (
             format!("whether the broadcast of {data} is hinted"),
             format!("if it is, the run fails with {kind}"),
             "record dev with `--conf spark.sql.ui.explainMode=extended`, which shows hints".into(),
@@ -66,7 +74,10 @@ pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
             rehearse(),
         ),
         HazardKind::Schema(_) => {
-            (format!("whether the job can read {data}"), "its type is not the one that dev read".into(), rehearse())
+            (format!("whether the job can read {data}"), "production does not hold it as dev did".into(), rehearse())
+        }
+        HazardKind::AncientDates => {
+            (format!("whether the oldest dates of {data} reach the write"), "one would fail the run".into(), rehearse())
         }
         HazardKind::MalformedRecords { .. } => (
             format!("the mode in which {} is read", hazard.place.table.as_deref().unwrap_or("the table")),

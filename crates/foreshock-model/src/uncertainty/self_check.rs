@@ -1,7 +1,7 @@
 //! How well the model explains dev before it is fitted to it. A model that cannot account for the run that it has seen
 //! has no verdict on one that it has not.
 
-use foreshock_types::forecast::{Hazard, Interval, OperatorMiss, SelfCheck, Unknown};
+use foreshock_types::forecast::{Hazard, OperatorMiss, SelfCheck, Unknown};
 use foreshock_types::{Bytes, FailureKind, Millis, Rows};
 
 use super::words::{Words, operator};
@@ -34,12 +34,12 @@ impl Checked {
         }
     }
 
-    /// Nothing bounds what a fault does to the `time`, so each gets all of its interval.
-    pub fn unknowns(&self, time: Interval) -> impl Iterator<Item = Unknown> {
-        self.faults.iter().cloned().map(move |[subject, danger, remedy]| Unknown {
+    /// Nothing bounds what a fault does to the time, so neither end has one.
+    pub fn unknowns(&self) -> impl Iterator<Item = Unknown> {
+        self.faults.iter().cloned().map(|[subject, danger, remedy]| Unknown {
             subject,
-            low_s: Some(time.p10),
-            high_s: Some(time.p90),
+            low_s: None,
+            high_s: None,
             remedy,
             danger: Some(danger),
             queries: Vec::new(),
@@ -53,11 +53,12 @@ fn times(a: f64, b: f64, least: f64) -> f64 {
 }
 
 impl Model {
-    pub(crate) fn self_check(&self) -> Checked {
+    /// `is_by_table` says that production is sized table by table, which an unnamed input escapes.
+    pub(crate) fn self_check(&self, is_by_table: bool) -> Checked {
         if self.dev.is_planned || self.is_untried {
             return Checked::default();
         }
-        let faults = Vec::from_iter([self.unseen_input(), self.replay()].into_iter().flatten());
+        let faults = Vec::from_iter([self.unseen_input().filter(|_| is_by_table), self.replay()].into_iter().flatten());
         let mut misses = Vec::new();
         for node in self.dev.operators() {
             let groups = self.learned.groups.get(&node.op.identity).map(|groups| &groups.count);

@@ -1,12 +1,13 @@
 //! The places at which one value that nobody looked for stops the run, and the code that no plan explains.
 
+use foreshock_types::profile::CastTarget;
 use foreshock_types::usage::{Rejection, walk_rejecting};
 use foreshock_types::{DataType, Expr, Operator};
 
 use super::Danger;
 use super::rests::{keys, origins};
 use super::words::{Words, columns, listed, operator};
-use crate::defaults::{LEAST_COST_SHARE, UNMETERED_GROWTH};
+use crate::defaults::{DOCUMENT_BYTES, LEAST_COST_SHARE, UNMETERED_GROWTH};
 use crate::functions::evaluate;
 use crate::hazards::{Query, earliest_written, limit_of, udf_arguments};
 use crate::ir::{Node, Purpose};
@@ -30,6 +31,7 @@ pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
             search.ancient_times(node, scenario);
             search.counts_of_values(node);
             search.empty_scan(node);
+            search.documents(node);
         });
         let later = queries[step + 1..].iter().map(|query| query.as_ref().map(|query| &query.plan));
         Effect::of(query.id, &query.plan, later, &words.run.tables).into_iter().for_each(|own| search.merge(&own));
@@ -96,7 +98,8 @@ impl Search<'_> {
                     _ if !guards.is_empty() || site.columns().is_empty() => return,
                     (Expr::Cast { value, to, .. }, _) => match evaluate(value, input) {
                         text if text.data_type == DataType::String && text.lineage.unchanged => {
-                            (self.is_unscanned(&text) && is_bare(&text)).then(|| format!("a cast to {to}"))
+                            (self.is_unscanned(&text) && is_bare(&text) && CastTarget::of(to).is_some())
+                                .then(|| format!("a cast to {to}"))
                         }
                         number => narrows(&number.data_type, to).then(|| format!("a cast to {to}")),
                     },
@@ -154,7 +157,9 @@ impl Search<'_> {
         }
         for subquery in node.subqueries.iter().filter(|subquery| subquery.purpose == Purpose::Value) {
             let is_one_row = subquery.plan.exists(&|below| match below.operator() {
-                Operator::Aggregate(aggregate) => aggregate.keys.is_empty(),
+                Operator::Aggregate(aggregate) => {
+                    aggregate.keys.iter().all(|key| !evaluate(key, below.input()).lineage.guards.is_empty())
+                }
                 other => matches!(other, Operator::Limit { rows: 1, .. }),
             });
             let is_scalar = subquery.plan.first_count().is_some_and(|rows| rows <= 1.0);
@@ -164,6 +169,26 @@ impl Search<'_> {
                     (format!("whether the subquery of {} gives one row", tables[0]), self.words.profile(&tables));
                 self.add(subject, "a second row would fail the run", remedy);
             }
+        }
+    }
+
+    /// A reader holds thousands of values at once, and the driver sends its own rows inside tasks. Compression hides
+    /// from a log how wide those values are.
+    fn documents(&mut self, node: &Node) {
+        let table = self.words.run.tables.of(node).filter(|_| matches!(node.operator(), Operator::Scan(_)));
+        let Some(table) = table.filter(|table| table.is_columnar() || node.op.metrics.is_driver_held) else { return };
+        let may_be_huge = |column: &&std::rc::Rc<Column>| {
+            let is_open = column.size.width.is_assumed() && column.width() > 0.0 || column.width() >= DOCUMENT_BYTES;
+            let is_untyped = node.op.metrics.is_driver_held && matches!(column.data_type, DataType::Other(_));
+            (is_open || is_untyped) && self.is_unscanned(column)
+        };
+        let origins = node.output.output().filter(may_be_huge).filter_map(|column| column.origin());
+        let open = origins.filter(|origin| !self.words.rests.codes.contains(&origin.name()));
+        let names = listed(open.map(|origin| origin.column.as_str()));
+        if !names.is_empty() {
+            let (subject, remedy) =
+                (format!("how long {names} of {} can be", table.name), self.words.profile(&[&table.name]));
+            self.add(subject, "very long values would run a task out of memory", remedy);
         }
     }
 
@@ -193,8 +218,9 @@ impl Search<'_> {
         let Some((_, [_, keys], source)) = effect.search.join().filter(|_| effect.change.needs_single_matches) else {
             return;
         };
-        let removes_repeats =
-            source.exists(&|node| matches!(node.operator(), Operator::Aggregate(_) | Operator::Window { .. }));
+        let removes_repeats = source.exists(&|node| {
+            node.op.is_thinned || matches!(node.operator(), Operator::Aggregate(_) | Operator::Window { .. })
+        });
         let tables = self.unscanned(source);
         if !removes_repeats && !tables.is_empty() {
             let (subject, remedy) =

@@ -68,7 +68,6 @@ impl Words<'_> {
             Subject::Values((table, column)) => format!("how many values {table}.{column} has"),
             Subject::HotKey((table, column)) => return format!("whether {table}.{column} has a hot key"),
             Subject::Widths(table) => format!("how wide the values of {table} are"),
-            Subject::Documents(table) => format!("how long the longest values of {table} are"),
             Subject::ComputedWidths => "how wide the values are that the job computes".into(),
             Subject::HandedOver => "how much the earlier applications write".into(),
             Subject::Output(_) => {
@@ -84,7 +83,7 @@ impl Words<'_> {
         match subject {
             Subject::Rows(table) => format!("give its size, with `--rows {}`", quoted(&format!("{table}=ROWS"))),
             Subject::Values((table, _)) | Subject::HotKey((table, _)) => self.measure(&[table]),
-            Subject::Widths(table) | Subject::Documents(table) => self.measure(&[table]),
+            Subject::Widths(table) => self.measure(&[table]),
             Subject::HandedOver => "profile the earlier applications' inputs".into(),
             Subject::ComputedWidths => format!("run the job on samples: {}", Words::REHEARSE),
             Subject::Output(_) => {
@@ -97,8 +96,12 @@ impl Words<'_> {
     pub fn tables_below(&self, node: &Node) -> Vec<&str> {
         let mut names = Vec::new();
         node.walk(&mut |below| {
-            let input = self.run.tables.of(below).filter(|table| table.is_input());
-            names.extend(input.map(|table| table.name.as_str()).filter(|name| !names.contains(name)));
+            let Some(table) = self.run.tables.of(below).filter(|_| below.children.is_empty()) else { return };
+            // What an earlier step made still knows where its columns came from.
+            let origins = below.output.output().filter_map(|column| self.run.tables.named(&column.origin()?.table));
+            for input in origins.chain([table]).filter(|table| table.is_input()) {
+                names.extend((!names.contains(&input.name.as_str())).then_some(input.name.as_str()));
+            }
         });
         names
     }

@@ -1,5 +1,5 @@
-//! The run with production at its worst, where nobody has looked: a very hot key, very long documents, a little more
-//! memory than the model counts. None is likely, so none moves the interval, but each can fail a run.
+//! The run with production at its worst, where nobody has looked: a very hot key, or a little more
+//! memory than the model counts. Neither is likely, so neither moves the interval, but each can fail a run.
 
 use std::rc::Rc;
 
@@ -39,7 +39,6 @@ impl Model {
             return Vec::new();
         }
         let mut dangers = self.hot_keys(scenario, words);
-        dangers.extend(self.documents(scenario, words));
         let tight = self.simulate(&Scenario { margin: MEMORY_MARGIN, ..scenario.clone() }).hazards;
         let is_larger = words.run.tables.inputs().any(|table| self.is_new(table)) || !scenario.platform.is_devs;
         dangers.extend(tight.iter().filter(|hazard| is_larger && hazard.failure.is_some()).map(super::risks::tight));
@@ -80,16 +79,5 @@ impl Model {
             Some(Danger { subject: words.subject(subject, 0), outcome, remedy: words.remedy(subject), query })
         };
         self.failures(scenario, &subjects).iter().filter_map(danger).collect()
-    }
-
-    fn documents(&self, scenario: &Scenario, words: &Words) -> Option<Danger> {
-        let is_open =
-            |subject: &&Subject| matches!(subject, Subject::Documents(table) if self.is_unscanned(words.run, table));
-        let subjects: Rc<[Subject]> = words.rests.stakes.keys().filter(is_open).cloned().collect();
-        let hazard = self.failures(scenario, &subjects).into_iter().next()?;
-        let named = hazard.place.table.clone().map(Subject::Documents).filter(|subject| subjects.contains(subject));
-        let subject = named.as_ref().unwrap_or(&subjects[0]);
-        let (outcome, query) = (failing(&hazard), hazard.place.query);
-        Some(Danger { subject: words.subject(subject, 0), outcome, remedy: words.remedy(subject), query })
     }
 }

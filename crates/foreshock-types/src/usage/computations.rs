@@ -66,6 +66,8 @@ struct Flow {
     /// By expression id: the column's name, its scan, and its formula.
     columns: HashMap<u64, (String, usize, Expr)>,
     reads: HashMap<usize, Read>,
+    /// The columns that number the rows of a window.
+    ranks: Vec<u64>,
 }
 
 fn column(name: String) -> Expr {
@@ -131,6 +133,10 @@ impl Flow {
 
     fn filter(&mut self, condition: &Expr) {
         for part in condition.conjuncts() {
+            // A rank picks among repeats whatever their values, so it spares a bad one only by chance.
+            if matches!(&part.columns()[..], [only] if self.ranks.contains(&only.id)) {
+                continue;
+            }
             match self.formula(part).and_then(|(scan, formula)| Some((self.reads.get_mut(&scan)?, formula))) {
                 Some((read, formula)) if read.filters.len() < MOST_CONDITIONS => read.filters.push(formula),
                 _ => self.reads.values_mut().for_each(|read| read.has_unknown_filter = true),
@@ -211,6 +217,16 @@ impl Flow {
     }
 }
 
+/// The id of the column that a window's function gives, if that is a rank.
+fn rank(function: &Expr) -> Option<u64> {
+    let Expr::Alias(call, name) = function else { return None };
+    let mut ranks = false;
+    call.walk(&mut |part| {
+        ranks |= matches!(part, Expr::Call(name, _) if ["row_number", "rank", "dense_rank"].contains(&name.as_str()));
+    });
+    ranks.then_some(name.id)
+}
+
 /// Whether a column's own profile tells what the condition keeps.
 fn is_plain(condition: &Expr) -> bool {
     let Expr::Call(name, parts) = condition else { return true };
@@ -248,7 +264,8 @@ impl Computations {
         let read =
             Read { table, filters: Vec::new(), joined_by: Vec::new(), has_unknown_filter: false, is_padded: false };
         let entry = |own: &Attribute| (own.id, (own.name.clone(), self.scans, column(own.name.clone())));
-        let mut flow = Flow { columns: scan.output.iter().map(entry).collect(), reads: [(self.scans, read)].into() };
+        let columns = scan.output.iter().map(entry).collect();
+        let mut flow = Flow { columns, reads: [(self.scans, read)].into(), ranks: Vec::new() };
         // Dynamic pruning removes only what its join would.
         scan.static_filters().for_each(|filter| flow.filter(filter));
         flow
@@ -262,6 +279,7 @@ impl Computations {
                 left.extend(given.reads.keys().filter(|_| place == 0));
                 flow.columns.extend(given.columns);
                 flow.reads.extend(given.reads);
+                flow.ranks.extend(given.ranks);
             }
         }
         for expr in node.operator.evaluated() {
@@ -282,6 +300,7 @@ impl Computations {
             Operator::Scan(scan) => return self.scan(scan),
             Operator::Filter(condition) => flow.filter(condition),
             Operator::Project(list) => flow.define(list),
+            Operator::Window { functions, .. } => flow.ranks.extend(functions.iter().filter_map(rank)),
             Operator::Join(join) => flow.join(join, &left),
             Operator::CachedScan(output) | Operator::Reused(output) if !output.is_empty() => flow.renumber(output),
             // These give rows of their own.

@@ -64,8 +64,10 @@ fn verdict(document: &mut Document, forecast: &Forecast) {
     let straggler = straggler(forecast).unwrap_or_default();
     if forecast.verdict == Verdict::Unknown {
         let reason = unknowns::reason(&forecast.unknowns);
-        let text =
-            format!("It is unknown whether this run passes. {reason} If it does, it takes about {time}.{straggler}");
+        // A time that follows from a fault is no headline.
+        let is_founded = forecast.self_check.as_ref().is_none_or(|check| check.passed);
+        let time = if is_founded { format!(" If it does, it takes about {time}.{straggler}") } else { String::new() };
+        let text = format!("It is unknown whether this run passes. {reason}{time}");
         document.verdict(Tone::Warning, text);
     } else {
         let tone = if straggler.is_empty() { Tone::of(&forecast.findings) } else { Tone::Warning };

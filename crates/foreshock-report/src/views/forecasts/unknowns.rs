@@ -23,7 +23,7 @@ fn range(unknown: &Unknown) -> String {
         (Some(low), Some(high)) if low == high => low,
         (Some(low), Some(high)) => format!("{low} to {high}"),
         (Some(low), None) => format!("{low}, or it fails"),
-        (None, _) => "it fails".into(),
+        (None, _) => "open".into(),
     }
 }
 

@@ -1,13 +1,13 @@
-//! What a table that nobody scanned may hold, though dev's shows no sign of it.
+//! The hot key that a table which nobody scanned may hold, though dev's shows no sign of it.
 
 use super::Sources;
-use crate::defaults::{DOCUMENT_BYTES, UNSEEN_HOT_SHARES, WIDEST_DOCUMENTS};
+use crate::defaults::UNSEEN_HOT_SHARES;
 use crate::ir::Table;
-use crate::statistics::{Column, Figure, Key, Origin, Shift, Subject};
+use crate::statistics::{Column, Key, Origin, Shift, Subject};
 
 impl Sources<'_> {
-    /// Gives a column a hot key or very wide values, where the simulation asks what those would do.
-    pub(super) fn add_surprises(&self, column: &mut Column, origin: &Origin, table: &Table) {
+    /// Gives a column a hot key, where the simulation asks what one would do.
+    pub(super) fn add_hot_key(&self, column: &mut Column, origin: &Origin, table: &Table) {
         if table.is_scanned() {
             return;
         }
@@ -21,12 +21,6 @@ impl Sources<'_> {
                 hot.sort_by(|a, b| b.1.total_cmp(&a.1));
                 column.hot = hot.into();
             }
-        }
-        if column.width() >= DOCUMENT_BYTES
-            && self.guesses.position(Subject::Documents(table.name.clone()), 1.0) >= Shift::WORST
-        {
-            column.size =
-                column.size.resized(Figure::derived(column.width() * WIDEST_DOCUMENTS, "far wider than dev's"));
         }
     }
 }
