@@ -150,8 +150,20 @@ impl Links {
                     (is_join && overlap.share >= LEAST_ASSUMED_OVERLAP)
                         .then(|| (is_unique, Key { table, columns: vec![overlap.column.clone()] }))
                 };
-                let partners: Vec<(bool, Key)> =
+                let mut partners: Vec<(bool, Key)> =
                     column.overlaps.iter().filter(|_| !had_joins).filter_map(partner).collect();
+                // Whatever its name, a key that repeats refers to the smallest unique column that holds all its values.
+                let repeats = is_named_as_key(&column.name) && !source.profile.is_unique(column);
+                if partners.is_empty() && !had_joins && repeats {
+                    let holder = |overlap: &foreshock_types::profile::Overlap| {
+                        let table = sources.iter().position(|other| other.profile.name == overlap.table)?;
+                        let other = &sources[table].profile;
+                        let holds = overlap.share >= 0.99 && other.is_unique(other.column(&overlap.column)?);
+                        holds.then(|| (other.rows, Key { table, columns: vec![overlap.column.clone()] }))
+                    };
+                    let smallest = column.overlaps.iter().filter_map(holder).min_by_key(|(rows, _)| *rows);
+                    partners.extend(smallest.map(|(_, key)| (true, key)));
+                }
                 // Two tables that refer to a third meet through it.
                 let has_parent = partners.iter().any(|(is_unique, _)| *is_unique);
                 let direct = partners.into_iter().filter(|(is_unique, _)| *is_unique || !has_parent);

@@ -9,23 +9,23 @@ mod draw;
 mod keys;
 mod ranks;
 mod rare;
+mod staging;
 mod write;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use foreshock_types::sample::Sample;
 use foreshock_types::usage::{TableUsage, Usage};
 use foreshock_types::{Rows, TableProfile};
 
 pub use self::keys::{JoinKeys, TableKey};
+use self::staging::Staging;
 use crate::condition::{Condition, Slice};
 use crate::parallel::OnProgress;
 use crate::profile::{Request, fill_overlaps, measure};
 use crate::table::{Batch, Fold, Pass, Piece, ReadOptions, Table, TableSource};
-
-const STAGING_PREFIX: &str = ".foreshock-";
 
 /// What to draw.
 #[derive(Clone, Debug, Default)]
@@ -118,7 +118,8 @@ pub fn sample(sources: &[TableSource], options: &SampleOptions, on_progress: OnP
     let ranks = ranks::Ranks::new(&sources, &design, options)?;
 
     let staging = Staging::new(&options.output)?;
-    let tables = draw::all(&sources, &design, &ranks, staging.0.path(), &std::path::absolute(&options.output)?)?;
+    let tables = draw::all(&sources, &design, &ranks, staging.path(), &std::path::absolute(&options.output)?)?;
+    sources.iter().try_for_each(|source| staging.limit_rights(&source.table))?;
     staging.publish(&options.output)?;
     let joins = design.references.iter().map(|reference| reference.describe(&sources)).collect();
     Ok(Sampled { sample: Sample { tables, joins, keys_are_assumed }, warnings })
@@ -154,9 +155,8 @@ fn check_output(output: &Path, sources: &[TableSource]) -> Result<()> {
     let shown = output.display();
     ensure!(!output.to_string_lossy().contains("://"), "a sample goes to a local folder: write one, then upload it");
     ensure!(!output.is_file(), "{shown} is a file: give a new folder");
-    // A run that was killed leaves its hidden folder.
-    let is_leftover = |entry: fs::DirEntry| entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX);
-    let is_empty = fs::read_dir(output).into_iter().flatten().flatten().all(is_leftover);
+    staging::remove_leftovers(output);
+    let is_empty = fs::read_dir(output).into_iter().flatten().next().is_none();
     ensure!(is_empty, "{shown} has files in it, and a sample never writes over any: give a new or empty folder");
     let existing = std::path::absolute(output)?.ancestors().find_map(|folder| folder.canonicalize().ok());
     for source in sources {
@@ -167,31 +167,4 @@ fn check_output(output: &Path, sources: &[TableSource]) -> Result<()> {
         ensure!(Path::new(&name).file_name() == Some(name.as_ref()), "name {} as NAME=PATH", source.location);
     }
     Ok(())
-}
-
-/// A hidden folder beside the output, which becomes the output once all is written.
-struct Staging(tempfile::TempDir);
-
-impl Staging {
-    fn new(output: &Path) -> Result<Self> {
-        let make = || {
-            let output = output.canonicalize().or_else(|_| std::path::absolute(output))?;
-            // A folder that exists may be a mount point, or all that the user may write to.
-            let beside = if output.is_dir() { &output } else { output.parent().unwrap_or(&output) };
-            fs::create_dir_all(beside)?;
-            tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(beside)
-        };
-        make().map(Self).with_context(|| format!("cannot write {}", output.display()))
-    }
-
-    fn publish(self, output: &Path) -> Result<()> {
-        let publish = || {
-            fs::create_dir_all(output)?;
-            fs::read_dir(self.0.path())?.try_for_each(|table| {
-                let table = table?;
-                fs::rename(table.path(), output.join(table.file_name()))
-            })
-        };
-        publish().with_context(|| format!("cannot write {}", output.display()))
-    }
 }

@@ -3,6 +3,8 @@
 mod dirty;
 mod expressions;
 mod folders;
+#[cfg(unix)]
+mod rights;
 
 use std::fs;
 
