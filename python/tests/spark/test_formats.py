@@ -8,22 +8,13 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from jars import jar
 
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
 from tables import counted, profile, run  # noqa: E402
 
 pytestmark = pytest.mark.spark
-JARS = HERE.parents[2] / ".venvs/jars"
-
-
-def jar(artifact):
-    _, name, version = artifact.split(":")
-    path = JARS / f"{name}-{version}.jar"
-    if not path.exists():
-        fetch = ["mvn", "--quiet", "--batch-mode", "dependency:copy", f"-Dartifact={artifact}"]
-        subprocess.run([*fetch, f"-DoutputDirectory={JARS}"], check=True)
-    return str(path)
 
 
 def on_spark(kind, artifacts, folder, release="4.1"):

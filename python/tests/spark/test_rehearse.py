@@ -57,8 +57,7 @@ def test_a_failure_on_a_sample_names_its_rows(orders, tmp_path):
     assert (suspect["table"], suspect["column"], suspect["production_rows"]) == ("orders", "amount", 2)
 
 
-def test_a_plain_python_job_that_writes_elsewhere_is_stopped(orders, tmp_path):
+def test_a_plain_python_job_writes_to_scratch(orders, tmp_path):
     elsewhere = tmp_path / "production"
-    done = rehearse(tmp_path, orders, "--no-output", "--", sys.executable, JOB, "{data}", elsewhere, TOTALS)
-    assert done.returncode == 2 and f"{elsewhere}`, outside its scratch folder" in done.stderr, done.stderr
-    assert not list(elsewhere.glob("*.parquet"))
+    done = rehearse(tmp_path, orders, "--share=1%", "--", sys.executable, JOB, "{data}", elsewhere, TOTALS)
+    assert done.returncode == 0 and not elsewhere.exists(), done.stderr

@@ -9,16 +9,19 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
+from xml.etree import ElementTree
 
 HOST = "127.0.0.1"
 KEY, SECRET = "reader", "readers-secret"
+WRITER_KEY, WRITER_SECRET = "writer", "writers-secret"
 IDENTITIES = [
     {
         "name": "reader",
         "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
         "actions": ["Read:lake", "List:lake"],
     },
-    {"name": "anonymous", "actions": ["Read:public", "List:public"]},
+    {"name": "writer", "credentials": [{"accessKey": WRITER_KEY, "secretKey": WRITER_SECRET}], "actions": ["Admin"]},
+    {"name": "anonymous", "actions": ["Read:public", "List:public", "List:open"]},
 ]
 
 
@@ -41,6 +44,13 @@ class Store:
     def put(self, key, data):
         status, _, body = request(self.filer, "PUT", quote(f"/buckets/{key}"), data)
         assert status == 201, body
+
+    def listing(self, bucket: str) -> dict[str, str]:
+        """Each object's key and tag, in a bucket that anyone may list."""
+        status, _, body = request(self.s3, "GET", f"/{bucket}?list-type=2")
+        assert status == 200, body
+        objects = ElementTree.fromstring(body).iterfind("{*}Contents")
+        return {one.findtext("{*}Key"): one.findtext("{*}ETag") for one in objects}
 
     def upload(self, key, folder):
         for file in folder.rglob("*"):

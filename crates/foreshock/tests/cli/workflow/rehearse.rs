@@ -1,6 +1,7 @@
 //! `rehearse`, with a script in Spark's place that leaves a recorded log. python/tests/spark runs it on real Spark.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -9,7 +10,7 @@ use crate::common::{Outcome, Scratch, corpus};
 
 /// Writes the recorded log as if the job had read `$1` and written `$2`, and counts its runs.
 const SPARK: &str = r#"
-events=$(echo "$SPARK_SUBMIT_OPTS" | sed 's/.*spark.eventLog.dir=file:\([^"]*\).*/\1/')
+events=$1/../events
 sed -e "s|/scratch/output|$2|g" -e "s|/corpus/[a-z0-9-]*|$1|g" recorded.log > "$events/app"
 echo "$1" >> runs.txt
 "#;
@@ -85,15 +86,18 @@ fn a_spent_budget_ends_the_job() {
 }
 
 #[test]
-fn a_write_elsewhere_stops_the_job() {
-    let scratch = project("[ -e go ] || sleep 600");
-    let job = ["--", "sh", "job.sh", "{data}", "/lake/totals"];
-    let run = |flags: &[&str]| within(&scratch, &[&["rehearse", "lake/clicks"], flags, &job].concat());
-    run(&[]).fails_with("has no {output}");
-    assert_eq!(runs(&scratch), 0);
-    run(&["--no-output"]).fails_with("writes to `file:/lake/totals`");
-    scratch.write("go", "");
-    run(&["--no-output", "--allow-write=/lake/totals"]).exits(0);
+fn what_the_probe_refused_is_an_error_and_no_failure_of_the_job() {
+    let report = r#"echo '{"kind":"refused","action":"DropTable","target":"crm.users"}' > $1/../probe/reports.jsonl"#;
+    rehearse(&project(&format!("{report}; exit 1")), &[]).fails_with("--allow-write crm.users");
+    let swallowed = rehearse(&project(report), &[]).exits(0);
+    assert!(swallowed.stderr.contains("the job went on after an error: DropTable"), "{}", swallowed.stderr);
+}
+
+#[test]
+fn the_work_folder_is_its_owners_alone() {
+    let scratch = project("");
+    rehearse(&scratch, &["--no-output"]).exits(0);
+    assert_eq!(std::fs::metadata(scratch.path(".foreshock/rehearsal")).unwrap().permissions().mode() & 0o77, 0);
 }
 
 #[test]

@@ -49,11 +49,11 @@ pub struct Args {
     #[arg(long)]
     pub restart: bool,
 
-    /// Your word that a command without {output} overwrites nothing that matters
+    /// Accepted, and not needed: every write goes to scratch
     #[arg(long)]
     pub no_output: bool,
 
-    /// A further folder, URL or table that the job may write to; may be repeated
+    /// A folder, URL, table or topic that the job may really change; may be repeated
     #[arg(long, value_name = "PLACE")]
     pub allow_write: Vec<String>,
 

@@ -5,14 +5,14 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use foreshock_io::Location;
 use foreshock_spark::conf::redact;
 use foreshock_types::{Failure, FailureKind, Millis, Operator, Place, Profile, Run};
 
-use super::guard::{Guard, logs_in};
+use super::probe::{Probe, Reports};
 use super::process::Process;
-use super::template::{DATA, Folders, Invocation, Template};
+use super::template::{DATA, Invocation, Template};
 use super::workspace::{Step, remove};
 use crate::output;
 use crate::progress::Progress;
@@ -27,22 +27,27 @@ pub enum Outcome {
     OutOfTime,
 }
 
-pub fn run(template: &Template, step: &Step, allowed: &[String], deadline: Option<Instant>) -> Result<Outcome> {
-    let (scratch, events) = (step.scratch(), step.events());
-    for folder in [&scratch, &events] {
-        remove(folder)?;
+pub fn run(
+    template: &Template,
+    probe: &Probe,
+    step: &Step,
+    allowed: &[String],
+    deadline: Option<Instant>,
+) -> Result<Outcome> {
+    for folder in [step.scratch(), step.events()] {
+        remove(&folder)?;
         fs::create_dir_all(folder)?;
     }
-    let invocation = template.fill(&Folders { data: &step.data(), output: &scratch.join("output"), events: &events });
+    let invocation = template.fill(&step.data(), &step.output());
     output::note(format!("$ {}", invocation.shown()));
-    let mut guard = Guard::new(allowed.iter().cloned().chain([scratch.display().to_string()]).collect());
+    let installed = probe.install(step, allowed)?;
+    let mut command = invocation.command();
+    installed.attach(&mut command)?;
     let progress = Progress::spinner(&format!("running the job; it prints to {}", step.console().display()));
     let start = Instant::now();
-    let mut process = Process::start(invocation.command(), &step.console())?;
+    let mut process = Process::start(command, &step.console())?;
     let status = loop {
-        let status = process.poll()?;
-        guard.watch(&events)?;
-        match status {
+        match process.poll()? {
             Some(status) => break status,
             None if deadline.is_some_and(|deadline| Instant::now() > deadline) => return Ok(Outcome::OutOfTime),
             None => {}
@@ -50,15 +55,20 @@ pub fn run(template: &Template, step: &Step, allowed: &[String], deadline: Optio
     };
     let took = Millis::from_seconds(start.elapsed().as_secs_f64());
     drop((process, progress));
+    let reports = Reports::of(step)?;
     if status.success() {
-        return Ok(Outcome::Passed { run: Box::new(read(&log_of(step)?)?), took });
+        reports.warn();
+        let log = log_of(step).map_err(|error| anyhow!("{error}{}", probe.advice()))?;
+        return Ok(Outcome::Passed { run: Box::new(read(&log)?), took });
     }
+    reports.ensure_none_refused()?;
     let console = console_end(&step.console(), &invocation)?;
     let run = log_of(step).and_then(|log| read(&log)).ok();
     let Some(run) = run.filter(|run| run.failure.is_some() || !run.jobs.is_empty()) else {
         bail!(
-            "the job ended ({status}) before Spark ran anything. The end of {}:\n{console}",
-            step.console().display()
+            "the job ended ({status}) before Spark ran anything. The end of {}:\n{console}{}",
+            step.console().display(),
+            probe.advice()
         );
     };
     Ok(match run.failure {
@@ -77,12 +87,12 @@ fn read(log: &Path) -> Result<Run> {
 }
 
 pub fn log_of(step: &Step) -> Result<PathBuf> {
-    let mut logs = logs_in(&step.events())?;
+    let mut logs = fs::read_dir(step.events())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    logs.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
     match logs.len() {
         1 => Ok(logs.remove(0)),
         0 => bail!(
-            "the job left no event log in {}. It must start Spark on this machine, and leave `spark.eventLog.*` as \
-             the rehearsal sets it. What it printed is in {}",
+            "the job left no event log in {}. It must start Spark on this machine. What it printed is in {}",
             step.events().display(),
             step.console().display()
         ),

@@ -1,8 +1,8 @@
 //! `foreshock rehearse`: the whole method in one command.
 
 mod args;
-mod guard;
 mod job;
+mod probe;
 mod process;
 mod sizes;
 mod suspects;
@@ -25,6 +25,7 @@ use serde_json::json;
 
 pub use self::args::Args;
 use self::job::Outcome;
+use self::probe::Probe;
 use self::template::Template;
 use self::workspace::{Step, Workspace};
 use crate::commands::Status;
@@ -52,21 +53,23 @@ struct SampleRun {
 struct Rehearsal {
     args: Args,
     template: Template,
+    probe: Probe,
     workspace: Workspace,
     deadline: Option<Instant>,
 }
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let template = Template::new(self.command.clone(), self.no_output)?;
+        let template = Template::new(self.command.clone())?;
         self.validate()?;
         process::handle_interrupts()?;
         let tables: Vec<_> = self.tables.iter().map(|table| table.location.clone()).collect();
         let sampling = format!("{:?}", (&self.tables, &self.sampling));
         let inputs = workspace::fingerprint(&tables, template.words().iter().chain([&sampling]))?;
         let workspace = Workspace::open(&self.work_dir, &tables, inputs, self.restart)?;
+        let probe = Probe::for_command(template.words(), workspace.root())?;
         let deadline = self.budget.and_then(|budget| Instant::now().checked_add(Duration::from_millis(budget.0)));
-        Rehearsal { args: self, template, workspace, deadline }.run()
+        Rehearsal { args: self, template, probe, workspace, deadline }.run()
     }
 }
 
@@ -138,7 +141,7 @@ impl Rehearsal {
             tables::sample(&self.args, rows, self.first_log().as_deref(), &step.data())?;
             self.profile_sample(&step)?;
         }
-        let outcome = job::run(&self.template, &step, &self.args.allow_write, self.deadline)?;
+        let outcome = job::run(&self.template, &self.probe, &step, &self.args.allow_write, self.deadline)?;
         if let Outcome::Passed { run, took } = &outcome {
             let is_first = self.workspace.runs().is_empty();
             self.workspace.record(rows, *took)?;

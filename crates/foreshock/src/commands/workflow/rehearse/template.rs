@@ -1,4 +1,4 @@
-//! The user's command, with its placeholders and the settings that a rehearsal adds.
+//! The user's command, with its placeholders.
 
 use std::path::Path;
 use std::process::Command;
@@ -7,32 +7,16 @@ use anyhow::{Result, ensure};
 use foreshock_spark::conf::redact;
 use foreshock_types::settings::REDACTED;
 
+use super::probe::{TRIPWIRE, is_spark_submit};
+
 pub const DATA: &str = "{data}";
 pub const OUTPUT: &str = "{output}";
-
-/// Settings that make a log easy to follow while it grows, and as telling as it can be.
-const LOGGING: [(&str, &str); 6] = [
-    ("spark.eventLog.enabled", "true"),
-    ("spark.eventLog.compress", "false"),
-    ("spark.eventLog.rolling.enabled", "false"),
-    // Only this mode prints the logical plan, and so its join hints.
-    ("spark.sql.ui.explainMode", "extended"),
-    ("spark.sql.debug.maxToStringFields", "10000"),
-    ("spark.sql.maxMetadataStringLength", "10000"),
-];
-
-/// The folders of one run of the job.
-pub struct Folders<'a> {
-    pub data: &'a Path,
-    pub output: &'a Path,
-    pub events: &'a Path,
-}
 
 /// The command as the user gave it.
 pub struct Template(Vec<String>);
 
 impl Template {
-    pub fn new(words: Vec<String>, has_no_output: bool) -> Result<Self> {
+    pub fn new(words: Vec<String>) -> Result<Self> {
         let mentions = |text: &str| words.iter().any(|word| word.contains(text));
         ensure!(
             words.len() > 1 || !mentions(" "),
@@ -42,11 +26,6 @@ impl Template {
             mentions(DATA),
             "the job's command has no {DATA}: put it where the job takes the folder of its tables, as in \
              `-- spark-submit job.py {DATA} {OUTPUT}`"
-        );
-        ensure!(
-            mentions(OUTPUT) || has_no_output,
-            "the job's command has no {OUTPUT}, so it might overwrite production's results with a sample's. Put \
-             {OUTPUT} where the job takes its output folder or, if it writes nothing that matters, pass --no-output"
         );
         let joined = words.join("=");
         ensure!(
@@ -61,58 +40,26 @@ impl Template {
     }
 
     /// The command for one run.
-    pub fn fill(&self, folders: &Folders) -> Invocation {
+    pub fn fill(&self, data: &Path, output: &Path) -> Invocation {
         let text = |path: &Path| path.display().to_string();
-        let mut settings = LOGGING.map(|(key, value)| (key, value.to_owned())).to_vec();
-        // `file:` keeps these off a default file system such as HDFS.
-        settings.push(("spark.eventLog.dir", format!("file:{}", text(folders.events))));
-        settings
-            .push(("spark.sql.warehouse.dir", format!("file:{}", text(&folders.output.with_file_name("warehouse")))));
-        let fill = |word: &String| word.replace(DATA, &text(folders.data)).replace(OUTPUT, &text(folders.output));
-        let mut words: Vec<String> = self.0.iter().map(fill).collect();
-        let Some(submit) = words.iter().position(|word| is_spark_submit(word)) else {
-            return Invocation { words, java_options: Some(java_options(&settings)) };
-        };
-        // spark-submit lets the last of two settings win, so the user's own must give way where they stand.
-        for (key, value) in &settings {
-            for word in &mut words[submit..] {
-                let flag = if word.starts_with("--conf=") { "--conf=" } else { "" };
-                if word[flag.len()..].split('=').next() == Some(key) {
-                    *word = format!("{flag}{key}={value}");
-                }
-            }
-        }
-        let flags = settings.iter().flat_map(|(key, value)| ["--conf".to_owned(), format!("{key}={value}")]);
-        words.splice(submit + 1..submit + 1, flags);
-        Invocation { words, java_options: None }
+        let fill = |word: &String| word.replace(DATA, &text(data)).replace(OUTPUT, &text(output));
+        Invocation { words: self.0.iter().map(fill).collect() }
     }
-}
-
-/// Also Cloudera's `spark2-submit` and `spark3-submit`, and Windows' `spark-submit.cmd`.
-fn is_spark_submit(word: &str) -> bool {
-    let path = Path::new(word);
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    ["spark-submit", "spark2-submit", "spark3-submit"].contains(&name.trim_end_matches(".cmd"))
-}
-
-/// For `python job.py` or a script around spark-submit: the launcher passes `SPARK_SUBMIT_OPTS` to the driver's JVM,
-/// where `SparkConf` reads every `spark.*` property. Quoted as `CommandBuilderUtils.parseOptionString` expects.
-fn java_options(settings: &[(&str, String)]) -> String {
-    let quoted = |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"");
-    let ours = settings.iter().map(|(key, value)| format!("\"-D{key}={}\"", quoted(value)));
-    std::env::var("SPARK_SUBMIT_OPTS").into_iter().chain(ours).collect::<Vec<_>>().join(" ")
 }
 
 /// A command that is ready to run.
 pub struct Invocation {
     words: Vec<String>,
-    java_options: Option<String>,
 }
 
 impl Invocation {
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).envs(self.java_options.iter().map(|options| ("SPARK_SUBMIT_OPTS", options)));
+        let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        if let Some(submit) = words.iter().position(|word| is_spark_submit(word)) {
+            words.splice(submit + 1..submit + 1, ["--conf", TRIPWIRE]);
+        }
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]);
         command
     }
 
@@ -149,23 +96,16 @@ mod tests {
     use super::*;
 
     fn fill(line: &str) -> Invocation {
-        let folders = Folders { data: "/w/my data".as_ref(), output: "/w/out".as_ref(), events: "/w/log".as_ref() };
-        Template::new(line.split(' ').map(str::to_owned).collect(), false).unwrap().fill(&folders)
+        let template = Template::new(line.split(' ').map(str::to_owned).collect()).unwrap();
+        template.fill("/w/my data".as_ref(), "/w/out".as_ref())
     }
 
     #[test]
-    fn logging_wins_over_the_users_own_settings() {
-        let shown =
-            fill("uv run spark-submit --conf spark.eventLog.dir=hdfs:///logs job.py --in={data} {output}").shown();
-        assert!(shown.starts_with("uv run spark-submit --conf spark.eventLog.enabled=true"), "{shown}");
-        assert!(shown.ends_with("--conf spark.eventLog.dir=file:/w/log job.py '--in=/w/my data' /w/out"), "{shown}");
-    }
-
-    #[test]
-    fn other_programs_get_the_settings_from_the_environment() {
-        let invocation = fill("python job.py {data} {output}");
-        assert_eq!(invocation.words, ["python", "job.py", "/w/my data", "/w/out"]);
-        assert!(invocation.java_options.unwrap().contains("\"-Dspark.eventLog.dir=file:/w/log\""));
+    fn placeholders_are_filled_and_spark_submit_gets_the_tripwire() {
+        let invocation = fill("uv run spark-submit job.py --in={data} {output}");
+        assert_eq!(invocation.shown(), "uv run spark-submit job.py '--in=/w/my data' /w/out");
+        let command = invocation.command();
+        assert_eq!(command.get_args().collect::<Vec<_>>()[1..5], ["spark-submit", "--conf", TRIPWIRE, "job.py"]);
     }
 
     #[test]

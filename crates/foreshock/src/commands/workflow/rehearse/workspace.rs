@@ -50,6 +50,7 @@ impl Workspace {
         fs::create_dir_all(&root).with_context(|| format!("cannot create {name}"))?;
         let is_ours = root.join(LOCK).exists() || fs::read_dir(&root)?.next().is_none();
         ensure!(is_ours, "{name} has files that are no rehearsal's: choose an empty --work-dir");
+        make_private(&root)?;
         let lock = File::create(root.join(LOCK)).with_context(|| format!("cannot write in {name}"))?;
         lock.try_lock().with_context(|| format!("another rehearsal is using {name}"))?;
         // The samples are production's rows.
@@ -72,6 +73,10 @@ impl Workspace {
 
     fn save(&self) -> Result<()> {
         output::write(&self.root.join(STATE), &output::json(&self.state)?)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Production's profile.
@@ -108,9 +113,19 @@ impl Step {
         self.0.join("profile.json")
     }
 
-    /// Where the job may write.
+    /// Where all that the job writes goes.
     pub fn scratch(&self) -> PathBuf {
         self.0.join("scratch")
+    }
+
+    /// What `{output}` stands for.
+    pub fn output(&self) -> PathBuf {
+        self.scratch().join("output")
+    }
+
+    /// The probe's jar, its orders and its reports.
+    pub fn probe(&self) -> PathBuf {
+        self.0.join("probe")
     }
 
     pub fn events(&self) -> PathBuf {
@@ -126,6 +141,14 @@ impl Step {
 pub fn own_files(folder: &Path) -> Vec<PathBuf> {
     let listed = [STATE, PROFILE, RUNS].into_iter().flat_map(|name| Location::from(folder.join(name)).list());
     listed.flatten().filter_map(|file| file.location.as_local().map(Path::to_owned)).collect()
+}
+
+/// Closes a folder to all but its owner. What a job reads and writes is production's rows, whoever may see those.
+pub fn make_private(folder: &Path) -> Result<()> {
+    #[cfg(unix)]
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .with_context(|| format!("cannot close {} to other users", folder.display()))?;
+    Ok(())
 }
 
 /// Removes a file or a folder, if it is there.

@@ -1,0 +1,68 @@
+//! What the probe saw of one run.
+
+use std::fs;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+
+use crate::commands::workflow::rehearse::workspace::Step;
+use crate::output;
+
+/// A line that `Rehearsal.report` wrote.
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+enum Report {
+    /// A change that could not go to scratch, and was not made.
+    Refused { action: String, target: String },
+    /// Rows for a sink that is no file system were computed and dropped.
+    Discarded { target: String },
+    /// The job would have run where the probe is not.
+    Unguarded { reason: String },
+}
+
+pub struct Reports(Vec<Report>);
+
+impl Reports {
+    pub fn of(step: &Step) -> Result<Self> {
+        let path = step.probe().join("reports.jsonl");
+        let text = if path.exists() { fs::read_to_string(&path)? } else { String::new() };
+        // A JVM that was killed may have left half a line.
+        let lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        let reports = lines.map(serde_json::from_str).collect::<Result<_, _>>();
+        reports.map(Self).with_context(|| format!("cannot read {}: pass --restart", path.display()))
+    }
+
+    /// For a job that failed: fails if the probe stopped it, since that is no failure of the job's own.
+    pub fn ensure_none_refused(&self) -> Result<()> {
+        match self.0.iter().rev().find_map(Report::refusal) {
+            Some(refusal) => bail!("{refusal}"),
+            None => Ok(()),
+        }
+    }
+
+    /// For a job that passed: tells what it did not really do.
+    pub fn warn(&self) {
+        for report in &self.0 {
+            match (report, report.refusal()) {
+                (Report::Discarded { target }, _) => output::warn(format!(
+                    "the rows for `{target}` were computed and dropped, so the forecast leaves out the time to send them"
+                )),
+                (_, Some(refusal)) => output::warn(format!("the job went on after an error: {refusal}")),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Report {
+    fn refusal(&self) -> Option<String> {
+        match self {
+            Report::Refused { action, target } => Some(format!(
+                "{action} on `{target}` cannot go to scratch, so it was refused before it began. If that is not \
+                 production, pass `--allow-write {target}`"
+            )),
+            Report::Unguarded { reason } => Some(reason.clone()),
+            Report::Discarded { .. } => None,
+        }
+    }
+}
