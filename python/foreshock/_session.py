@@ -5,10 +5,11 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import tempfile
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
@@ -30,12 +31,17 @@ def is_frame(value: object) -> TypeGuard[DataFrame]:
     return hasattr(type(value), "sparkSession")
 
 
-def write_whole(path: Path, write: Iterator[str]) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".foreshock-") as folder:
-        partial = Path(folder, path.name)
-        with partial.open("w", encoding="utf-8") as file:
-            file.writelines(write)
-        partial.replace(path)
+def write_concealed(path: Path, lines: Iterable[str], *flags: str) -> None:
+    """The program has the one rule for secrets and constants, and writes the file whole or not at all."""
+    from foreshock._command import executable
+
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as given:
+        given.writelines(lines)
+        given.seek(0)
+        command = [os.fspath(executable()), "conceal", f"--output={path}", *flags]
+        done = subprocess.run(command, stdin=given, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        raise ForeshockError(done.stderr.strip().removeprefix("error: "))
 
 
 def plan(
@@ -49,6 +55,7 @@ def plan(
 
     `action` is what the job does with each one's rows: it writes them, collects them, or drops them.
     """
+    from foreshock.spark._outputs import refuse, scanned_by
     from foreshock.spark._plan import plan_frames
 
     path = Path(output)
@@ -62,9 +69,11 @@ def plan(
         planned = plan_frames(
             frames, action, file_format, [partition_by] if isinstance(partition_by, str) else partition_by
         )
+        scanned = [place for query in planned["queries"] for place in scanned_by(query["explain"])]
+        refuse(path, [*scanned, *planned["locations"].values()])
     except ValueError as error:
         raise ForeshockError(str(error)) from None
-    write_whole(path, iter([json.dumps(planned, indent=2), "\n"]))
+    write_concealed(path, [json.dumps(planned)])
     return path
 
 
@@ -104,8 +113,6 @@ def record(spark: Any, output: str | os.PathLike[str] | None = None) -> Iterator
         raise ForeshockError(f"{recording.path} is no event log, and would be lost: give another output")
     with tempfile.TemporaryDirectory(dir=recording.path.parent, prefix=".foreshock-") as folder:
         conf = context.getConf().set("spark.eventLog.compress", "false").set("spark.eventLog.rolling.enabled", "false")
-        # Each job's event repeats the session's settings.
-        conf.set("spark.redaction.regex", secrets_pattern(conf))
         listener = jvm.org.apache.spark.scheduler.EventLoggingListener(
             context.applicationId(),
             jvm.scala.Option.empty(),
@@ -127,15 +134,8 @@ def record(spark: Any, output: str | os.PathLike[str] | None = None) -> Iterator
                 context.removeSparkListener(listener)
             listener.stop()
             (log,) = (path for path in Path(folder).iterdir() if not path.name.startswith("."))
-            write_whole(recording.path, whole_log(log, opening, closing))
+            write_concealed(recording.path, whole_log(log, opening, closing), "--recording")
             recording.has_ended = True
-
-
-def secrets_pattern(conf: Any) -> str:
-    from foreshock.spark._plan import SECRET_KEY, SECRET_VALUE
-
-    own = conf.get("spark.redaction.regex", "(?i)secret|password|token|access[.]?key")
-    return "|".join(f"(?:{one})" for one in (own, SECRET_KEY.pattern, SECRET_VALUE.pattern))
 
 
 def is_recording(path: Path) -> bool:

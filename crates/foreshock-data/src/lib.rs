@@ -3,6 +3,7 @@
 //! with the rows. [`sample`] draws small tables that keep that shape. Results do not depend on the number of threads.
 //! Nothing here reads an event log.
 
+mod conceal;
 mod condition;
 mod parallel;
 mod profile;
@@ -12,6 +13,7 @@ pub mod spark_engine;
 mod table;
 mod values;
 
+pub use conceal::{Disclosure, conceal};
 pub use condition::Slice;
 pub use parallel::{OnProgress, Progress};
 pub use profile::{ProfileOptions, Profiled, profile};

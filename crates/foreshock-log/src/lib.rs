@@ -2,6 +2,7 @@
 //! and its queries' typed plans with their metrics. The log is streamed, so memory grows with its tasks and plans and
 //! not with its text. A damaged log gives what can be known, with a warning that names the gap.
 
+mod conceal;
 mod events;
 mod failure;
 mod history;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result, bail};
 use foreshock_io::Location;
 use foreshock_types::Run;
 
+pub use crate::conceal::{conceal_error, conceal_plans, redact_recording};
 pub use crate::listing::{Entry, list};
 pub use crate::plan::{parse_expression, parse_operator};
 pub use crate::planned::{read_plan_file, read_plans};

@@ -86,7 +86,7 @@ fn replay(log: &Log, selection: &Selection, pieces: Receiver<Piece>, spent: Send
         return Err(lines.refusal());
     }
     if let Some(first) = lines.first_broken {
-        replay.warn(match lines.broken {
+        replay.warn_of_loss(match lines.broken {
             1 => format!("{first} is malformed, and was skipped"),
             count => format!("{count} lines are malformed, and were skipped; the first is {first}"),
         });

@@ -42,12 +42,14 @@ impl Secrets {
         }
         let mut redact = |(key, value): (String, String)| {
             let is_own = |text: &str| self.own.as_ref().is_some_and(|own| own.is_match(text));
-            let is_hidden = |value: &str| is_own(&key) || is_own(value) || conf::redact(&key, value) == REDACTED;
-            if !is_hidden(&value) {
-                return (key, value);
+            let is_secret = |value: &str| is_own(&key) || is_own(value) || conf::looks_secret(&key, value);
+            if !is_secret(&value) {
+                // An undeclared key may name a table or a column, so its value stays wherever else it stands.
+                let shown = conf::redact(&key, &value);
+                return (key, shown);
             }
             // A path or a class is redacted for a word in it, but is no secret where else it stands.
-            if is_hidden("x") && !conf::is_redacted(&value) && value.len() >= SHORTEST_SECRET {
+            if is_secret("x") && !conf::is_redacted(&value) && value.len() >= SHORTEST_SECRET {
                 self.values.insert(value);
             }
             (key, REDACTED.to_owned())
@@ -136,7 +138,8 @@ impl Secrets {
         }
     }
 
-    fn text(&self, text: &mut String) {
+    /// Takes out those, and whatever is given to a secret's name.
+    pub fn text(&self, text: &mut String) {
         self.known_values(text);
         if ASSIGNMENT.is_match(text) {
             *text = ASSIGNMENT.replace_all(text, format!("${{1}}${{2}}{REDACTED}${{3}}")).into_owned();

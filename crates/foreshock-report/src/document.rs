@@ -82,6 +82,12 @@ impl Document {
         Self { title: title.into(), blocks: Vec::new() }
     }
 
+    /// Whether an item of one of its lists is the end of `text`.
+    pub fn lists(&self, text: &str) -> bool {
+        let has_it = |items: &[String]| items.iter().any(|item| text.ends_with(item.as_str()));
+        self.blocks.iter().any(|block| matches!(block, Block::List(items) if has_it(items)))
+    }
+
     fn push_if(&mut self, wanted: bool, block: Block) -> &mut Self {
         self.blocks.extend(wanted.then_some(block));
         self

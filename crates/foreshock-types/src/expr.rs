@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::conceal::{self, Setting};
+
 /// A Spark SQL type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the variants are Spark's own types")]
@@ -135,23 +137,49 @@ fn list<T: fmt::Display>(items: &[T], separator: &str) -> String {
     items.iter().map(T::to_string).collect::<Vec<_>>().join(separator)
 }
 
-/// Shown without expression ids, so the text is the same in every run of a pipeline.
+/// Spark names a column that has no alias after its expression, constants included. So only `f(g(x))` is shown whole.
+fn shown_name(attribute: &Attribute) -> String {
+    let name = &attribute.name;
+    let is_plain = |character: char| character.is_alphanumeric() || "_.()#*".contains(character);
+    match name.split_once('(') {
+        // An id of 0 is a table's own column.
+        Some((function, _)) if attribute.id != 0 && !name.replace("DISTINCT ", "").chars().all(is_plain) => {
+            format!("{function}(...)")
+        }
+        _ => name.clone(),
+    }
+}
+
+/// The argument at `place` of `function`.
+fn shown(argument: &Expr, function: &str, place: usize) -> String {
+    match argument {
+        Expr::Literal(text) => conceal::constant(text, Setting::of(function, place)).into_owned(),
+        other => other.to_string(),
+    }
+}
+
+/// Shown without expression ids, so the text is the same in every run of a pipeline, and with the text constants in it
+/// [hidden](conceal::Hidden). A constant by itself is shown as it is.
 impl fmt::Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Expr::Column(attribute) => f.write_str(&attribute.name),
+            Expr::Column(attribute) => f.write_str(&shown_name(attribute)),
             Expr::Literal(text) => f.write_str(text),
             Expr::Call(name, arguments) => {
                 let infix = matches!(name.as_str(), "and" | "or" | "like") || !name.contains(char::is_alphabetic);
+                let arguments: Vec<String> =
+                    arguments.iter().enumerate().map(|(place, argument)| shown(argument, name, place)).collect();
                 match arguments.as_slice() {
                     [value, field] if name == "." => write!(f, "{value}.{field}"),
                     [value, index] if name == "[]" => write!(f, "{value}[{index}]"),
-                    [_, _, ..] if infix => write!(f, "({})", list(arguments, &format!(" {name} "))),
-                    _ => write!(f, "{name}({})", list(arguments, ", ")),
+                    [_, _, ..] if infix => write!(f, "({})", arguments.join(&format!(" {name} "))),
+                    _ => write!(f, "{name}({})", arguments.join(", ")),
                 }
             }
-            Expr::Cast { value, to, is_try } => write!(f, "{}cast({value} as {to})", if *is_try { "try_" } else { "" }),
-            Expr::Alias(value, attribute) => write!(f, "{value} as {}", attribute.name),
+            Expr::Cast { value, to, is_try } => {
+                write!(f, "{}cast({} as {to})", if *is_try { "try_" } else { "" }, shown(value, "cast", 0))
+            }
+            Expr::Alias(value, attribute) => write!(f, "{} as {}", shown(value, "", 0), shown_name(attribute)),
             Expr::Unparsed(..) => f.write_str("..."),
         }
     }

@@ -1,6 +1,7 @@
 //! The nouns that every other crate speaks in: units, a measured [`Run`] with its typed plans, a [`Profile`] of
 //! tables, a [`Finding`], and a forecast. Nothing here reads a file or knows Arrow.
 
+pub mod conceal;
 pub mod contention;
 pub mod drift;
 pub mod expr;

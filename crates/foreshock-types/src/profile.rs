@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::DataType;
+use crate::conceal::{self, Hidden};
 use crate::units::{Bytes, Rows};
 
 /// A stored profile.
@@ -46,16 +47,43 @@ impl Profile {
         })
     }
 
-    /// Takes out every value of the data: frequent values, quantiles and examples. Their counts stay.
+    /// Whether it holds any value of the data as it is.
+    pub fn holds_values(&self) -> bool {
+        let holds = |column: &ColumnProfile| {
+            !column.quantiles.is_empty()
+                || column.top.iter().any(|top| top.value.is_some())
+                || column.casts.iter().any(|failures| !failures.examples.is_empty())
+        };
+        self.tables.iter().any(|table| !table.is_concealed && table.columns.iter().any(holds))
+    }
+
+    /// Hides the text constants of its conditions and expressions, as [`Expr`](crate::Expr) does in printing them.
+    pub fn hide_constants(&mut self) {
+        for table in &mut self.tables {
+            let names = table.columns.iter().map(|column| &column.name).chain(&table.unmeasured);
+            let names: Vec<String> = names.map(|name| name.to_lowercase()).collect();
+            let is_column = |name: &str| names.contains(&name.to_lowercase());
+            let hide = |text: &mut String| *text = conceal::in_expression(text, &is_column);
+            table.slice = table.slice.as_deref().map(conceal::in_sql);
+            table.filtered.iter_mut().flat_map(|view| &mut view.conditions).for_each(hide);
+            for ComputedProfile { expression, filters, guards, values, .. } in &mut table.computed {
+                let name = values.iter_mut().map(|column| &mut column.name);
+                [expression].into_iter().chain(filters).chain(guards).chain(name).for_each(hide);
+            }
+        }
+    }
+
+    /// Takes out all that comes of the data's values: frequent values, quantiles and examples. Their counts stay.
     pub fn remove_values(&mut self) {
         for table in &mut self.tables {
+            table.is_concealed = true;
             let filtered = table.filtered.iter_mut().map(|view| (&mut view.columns, &mut view.keys));
             for (columns, keys) in filtered.chain([(&mut table.columns, &mut table.keys)]) {
-                keys.iter_mut().flat_map(|key| &mut key.top).for_each(|top| top.value = None);
+                keys.iter_mut().flat_map(|key| &mut key.top).for_each(|top| *top = TopValue::counted(top.count));
                 columns.iter_mut().for_each(ColumnProfile::remove_values);
             }
             for computed in &mut table.computed {
-                computed.examples.clear();
+                (computed.examples, computed.patterns) = Default::default();
                 computed.values.iter_mut().for_each(ColumnProfile::remove_values);
             }
         }
@@ -95,7 +123,7 @@ pub struct TableProfile {
     /// The lines of CSV or JSON files that Spark takes for malformed records, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub malformed: Option<Rows>,
-    /// The `--where` condition that it was limited to.
+    /// The `--where` condition that it was limited to, with its text constants hidden.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slice: Option<String>,
     /// The share of the table that was read, if the figures are estimates scaled up from it.
@@ -116,6 +144,9 @@ pub struct TableProfile {
     /// Its buckets, if Spark wrote it with `bucketBy`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub buckets: Option<Bucketing>,
+    /// Whether the data's values were taken out, and its quantiles rounded. False under `--values`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_concealed: bool,
 }
 
 /// Rows are in the files of the bucket that Spark's hash of some columns gives.
@@ -231,8 +262,8 @@ pub struct ColumnProfile {
     /// Its values above 0.1% of the rows, most frequent first.
     pub top: Vec<TopValue>,
     /// Its value at equal steps of rank, from the least to the greatest: numbers as they are, dates in days and
-    /// timestamps in microseconds since 1970 UTC. Empty for other types, and under `--no-values`. Metadata gives
-    /// only as many steps as it can tell apart.
+    /// timestamps in microseconds since 1970 UTC. Rounded unless `--values` is given. Empty for other types, and
+    /// under `--no-values`. Metadata gives only as many steps as it can tell apart.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub quantiles: Vec<f64>,
     /// The mean size of a value that is not null: UTF-8 bytes for text, and Spark's unsafe layout for nested values.
@@ -306,8 +337,8 @@ impl ColumnProfile {
     }
 
     fn remove_values(&mut self) {
-        self.top.iter_mut().for_each(|top| top.value = None);
-        self.casts.iter_mut().for_each(|failures| failures.examples.clear());
+        self.top.iter_mut().for_each(|top| *top = TopValue::counted(top.count));
+        self.casts.iter_mut().for_each(|failures| (failures.examples, failures.patterns) = Default::default());
         self.quantiles.clear();
         self.file_ranges.clear();
     }
@@ -318,7 +349,7 @@ impl ColumnProfile {
         match nearest.count.0.saturating_mul(2) < (rows - self.nulls).0 {
             true => Some(nearest).filter(|nearest| nearest.count.0 > 0),
             // Most are spelt in a way that Spark rejects, or else the column is ordinary text, and has no examples.
-            false => self.casts.iter().find(|failures| !failures.examples.is_empty()),
+            false => self.casts.iter().find(|failures| !failures.examples.is_empty() || !failures.patterns.is_empty()),
         }
     }
 }
@@ -326,10 +357,40 @@ impl ColumnProfile {
 /// A frequent value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TopValue {
-    /// The value; `None` under `--no-values`.
+    /// The value, under `--values`.
     pub value: Option<Value>,
     /// Its rows.
     pub count: Rows,
+    /// In the value's place, the CRC-32 of its text. A value that only a few rows hold has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<u32>,
+    /// With that, Spark's `hash` of it, which decides its partition. For text, whole numbers, dates and timestamps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hash: Option<i32>,
+    /// With that, where it lies among the `quantiles`, rounded as they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub near: Option<f64>,
+}
+
+impl TopValue {
+    /// With its value, where that is known.
+    pub fn of(value: Option<Value>, count: Rows) -> Self {
+        Self { value, count, fingerprint: None, hash: None, near: None }
+    }
+
+    fn counted(count: Rows) -> Self {
+        Self::of(None, count)
+    }
+
+    /// What tells it from other values, in any profile. `None` where only its count is known.
+    pub fn identity(&self) -> Option<u32> {
+        self.fingerprint.or_else(|| Some(conceal::fingerprint(&self.value.as_ref()?.to_string())))
+    }
+
+    /// Whether it is known to be this constant of a plan's.
+    pub fn is(&self, constant: &str) -> bool {
+        self.identity() == Some(conceal::fingerprint(constant))
+    }
 }
 
 /// A value. Dates, timestamps and decimals are text, as Spark prints them.
@@ -406,9 +467,51 @@ pub struct CastFailures {
     pub to: CastTarget,
     /// How many rows.
     pub count: Rows,
-    /// A few of the values. Empty under `--no-values`, and where the column plainly holds another kind of value.
+    /// Under `--values`, a few of the values. Empty where the column plainly holds another kind of value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
+    /// What stands in for those otherwise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<Malformed>,
+}
+
+impl CastFailures {
+    /// Its examples or their patterns, in words.
+    pub fn shown(&self) -> Vec<String> {
+        let mut patterns: Vec<String> = self.patterns.iter().map(Malformed::to_string).collect();
+        patterns.dedup();
+        self.examples.iter().map(|example| format!("{example:?}")).chain(patterns).collect()
+    }
+}
+
+/// A malformed value, without its letters and digits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Malformed {
+    /// The value with 9 for each digit, and A or a for each letter.
+    pub pattern: String,
+    /// The last byte of its CRC-32: enough to tell it from a filter's constant, and too little to find it by.
+    pub check: u8,
+}
+
+impl Malformed {
+    /// What stands in for `value`.
+    pub fn of(value: &str) -> Self {
+        Self { pattern: conceal::pattern(value), check: conceal::fingerprint(value) as u8 }
+    }
+
+    /// Whether it is this constant of a plan's.
+    pub fn is(&self, constant: &str) -> bool {
+        match Hidden::parse(constant) {
+            Some(hidden) => (hidden.bytes, hidden.fingerprint as u8) == (self.pattern.len(), self.check),
+            None => *self == Self::of(constant),
+        }
+    }
+}
+
+impl fmt::Display for Malformed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "text shaped like {:?}", self.pattern)
+    }
 }
 
 /// How a column's values overlap with another table's column.
@@ -468,9 +571,12 @@ pub struct ComputedProfile {
     pub rows: Rows,
     /// Those on which it raises an error.
     pub rejected: Rows,
-    /// A few of them. Empty under `--no-values`.
+    /// Under `--values`, a few of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
+    /// Otherwise the same, with 9 for each digit of a value, and A or a for each letter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<String>,
     /// For a key, the values that it gives.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<ColumnProfile>,

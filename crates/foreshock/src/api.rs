@@ -9,7 +9,8 @@ use foreshock_report::views::forecasts;
 
 use crate::commands::forecasts::{ForecastArgs, verify};
 use crate::commands::runs::SelectionArgs;
-use crate::stored;
+use crate::overwrite::{self, Input};
+use crate::{output, stored};
 
 /// Why the job could not be done. Its text names the file and the remedy.
 #[derive(Debug)]
@@ -46,57 +47,64 @@ pub struct Interval {
 /// # Ok::<(), foreshock::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Forecast(foreshock_types::forecast::Forecast);
+pub struct Forecast {
+    forecast: foreshock_types::forecast::Forecast,
+    /// What its readers warned of.
+    warnings: Vec<String>,
+    /// What it was made from, which saving it must spare.
+    inputs: Vec<Input>,
+}
 
 impl Forecast {
     /// Forecasts from the arguments that `foreshock forecast` takes, without those for its output.
     pub fn new(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self, Error> {
-        ForecastArgs::from_flags(arguments)
-            .and_then(|arguments| arguments.request()?.forecast())
-            .map(Self)
-            .map_err(Error)
+        let arguments = ForecastArgs::from_flags(arguments).map_err(Error)?;
+        let (forecast, warnings) = output::gathering_warnings(|| arguments.request()?.forecast());
+        Ok(Self { forecast: forecast.map_err(Error)?, warnings, inputs: arguments.inputs() })
     }
 
     /// Opens a saved forecast, at a path or URL.
     pub fn open(location: &str) -> Result<Self, Error> {
-        locate(location).and_then(|location| stored::load(&location)).map(Self).map_err(Error)
+        let forecast = locate(location).and_then(|location| stored::load(&location)).map_err(Error)?;
+        Ok(Self { forecast, warnings: Vec::new(), inputs: Vec::new() })
     }
 
     /// Saves it, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        stored::save(path.as_ref(), &self.0).map_err(Error)
+        overwrite::refuse([path.as_ref()], self.inputs.clone()).map_err(Error)?;
+        stored::save(path.as_ref(), &self.forecast).map_err(Error)
     }
 
     /// The run's time in seconds. Where a failure is foreseen, that is once it is fixed.
     pub fn duration_s(&self) -> Interval {
-        let foreshock_types::forecast::Interval { p10, p50, p90 } = self.0.quantities.duration_s;
+        let foreshock_types::forecast::Interval { p10, p50, p90 } = self.forecast.quantities.duration_s;
         Interval { p10, p50, p90 }
     }
 
     /// `pass`, `fail` or `unknown`.
     pub fn verdict(&self) -> String {
-        self.0.verdict.to_string()
+        self.forecast.verdict.to_string()
     }
 
     /// What stops the run first, such as `executor-out-of-memory`.
     pub fn failure_kind(&self) -> Option<String> {
-        self.0.failure.as_ref().map(|failure| failure.kind.to_string())
+        self.forecast.failure.as_ref().map(|failure| failure.kind.to_string())
     }
 
     /// All of it, as `--format json` prints it.
     pub fn to_json(&self) -> Result<String, Error> {
-        crate::output::json(&self.0).map_err(Error)
+        output::json_with_warnings(&self.forecast, &self.warnings).map_err(Error)
     }
 
     /// The report, as one self-contained page.
     pub fn to_html(&self) -> String {
-        forecasts::forecast(&self.0).to_html()
+        output::with_warnings(&forecasts::forecast(&self.forecast), &self.warnings).to_html()
     }
 
     /// Whether the run of this event log had the outcome foreseen and, if it passed, a time inside the interval.
     pub fn verify(&self, production_log: &str) -> Result<bool, Error> {
         let run = locate(production_log).and_then(|log| SelectionArgs::default().read(&log)).map_err(Error)?;
-        Ok(verify(&self.0, &run).map_err(Error)?.held)
+        Ok(verify(&self.forecast, &run).map_err(Error)?.held)
     }
 }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::error::ContextKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
-use foreshock_spark::conf::{is_redacted, redact};
+use foreshock_spark::conf::looks_secret;
 use foreshock_types::settings::REDACTED;
 
 use crate::commands::{Command, Status};
@@ -43,7 +43,7 @@ pub fn main() -> ExitCode {
 /// The parser quotes the value that it rejects, which may be a URL with a password.
 fn refuse(error: &clap::Error) -> ExitCode {
     match error.get(ContextKind::InvalidValue).or(error.get(ContextKind::InvalidArg)).map(ToString::to_string) {
-        Some(value) if value.contains([':', '=']) && is_redacted(&redact("", &value)) => {
+        Some(value) if value.contains([':', '=']) && looks_secret("", &value) => {
             output::note(error.to_string().replace(&value, REDACTED));
             ExitCode::from(2)
         }

@@ -5,7 +5,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Before a job or a change goes to production", &["forecast", "tune", "rehearse", "dbt", "demo"]),
     ("For jobs that already run", &["outlook", "inspect", "compare", "drift", "cluster"]),
-    ("Production's tables", &["profile", "shape", "sample"]),
+    ("Production's tables", &["profile", "shape", "sample", "conceal"]),
     ("After the run", &["verify", "calibrate"]),
     ("In CI", &["init", "check"]),
     ("Manual", &["explain", "schema", "completions", "man"]),

@@ -1,8 +1,9 @@
 //! Everything that reaches standard output or standard error goes through here, so that `NO_COLOR`, the terminal's
 //! width and a closed pipe are respected, and no file can send commands to the terminal.
 
+use std::cell::RefCell;
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
@@ -52,9 +53,11 @@ fn report_file(path: &str) -> Result<(PathBuf, Format), &'static str> {
 
 impl Format {
     fn render(self, result: &impl Serialize, document: &Document, width: Option<usize>) -> Result<String> {
+        let warnings = warnings();
+        let document = &with_warnings(document, &warnings);
         match self {
             Self::Text => Ok(document.to_terminal(width)),
-            Self::Json => json(result),
+            Self::Json => json_with_warnings(result, &warnings),
             Self::Markdown => Ok(document.to_markdown()),
             Self::Html => Ok(document.to_html()),
         }
@@ -132,9 +135,57 @@ pub fn note(message: impl Display) {
     tell(Style::new(), "", &message.to_string());
 }
 
-/// Warns on standard error.
+/// Shows production's values to someone at a terminal. A pipe or a file, such as a CI job's log, gets nothing.
+pub fn confide(message: impl Display) {
+    if std::io::stderr().is_terminal() {
+        note(message);
+    }
+}
+
+thread_local! {
+    static WARNINGS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Warns on standard error, and in each report that this thread makes from now on.
 pub fn warn(message: impl Display) {
-    tell(AnsiColor::Yellow.on_default().bold(), "warning: ", &message.to_string());
+    let message = message.to_string();
+    if !WARNINGS.with_borrow(|all| all.contains(&message)) {
+        tell(AnsiColor::Yellow.on_default().bold(), "warning: ", &message);
+        WARNINGS.with_borrow_mut(|all| all.push(message));
+    }
+}
+
+fn warnings() -> Vec<String> {
+    WARNINGS.with_borrow(Vec::clone)
+}
+
+/// Hands back the warnings of `work`, for a report that has its own place for them.
+pub fn gathering_warnings<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    let earlier = WARNINGS.take();
+    (work(), WARNINGS.replace(earlier))
+}
+
+/// `document`, with a last section for those of `warnings` that it does not give itself.
+pub fn with_warnings(document: &Document, warnings: &[String]) -> Document {
+    let mut document = document.clone();
+    let others: Vec<&String> = warnings.iter().filter(|warning| !document.lists(warning)).collect();
+    document.heading("Warnings").list(others);
+    document
+}
+
+/// `result` as JSON, with the key `warnings` if there are any.
+pub fn json_with_warnings(result: &impl Serialize, warnings: &[String]) -> Result<String> {
+    if warnings.is_empty() {
+        return json(result);
+    }
+    let mut result = serde_json::to_value(result)?;
+    let listed = result.as_object_mut().map(|fields| fields.entry("warnings").or_insert(serde_json::json!([])));
+    if let Some(listed) = listed.and_then(serde_json::Value::as_array_mut) {
+        let is_listed = |warning: &str| listed.iter().filter_map(|own| own.as_str()).any(|own| warning.ends_with(own));
+        let others: Vec<&String> = warnings.iter().filter(|warning| !is_listed(warning)).collect();
+        listed.extend(others.into_iter().map(|warning| warning.as_str().into()));
+    }
+    json(&result)
 }
 
 /// Shows an error with its causes.

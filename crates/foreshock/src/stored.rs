@@ -28,6 +28,9 @@ pub trait Stored: Serialize + DeserializeOwned {
     fn impossible_figure(&self) -> Option<String> {
         None
     }
+
+    /// Brings what an earlier release wrote up to date.
+    fn migrate(&mut self) {}
 }
 
 impl Stored for Profile {
@@ -36,6 +39,11 @@ impl Stored for Profile {
 
     fn impossible_figure(&self) -> Option<String> {
         Profile::impossible_figure(self)
+    }
+
+    /// Conditions are matched by their text, in which release 0.1 left the constants.
+    fn migrate(&mut self) {
+        self.hide_constants();
     }
 }
 
@@ -91,14 +99,26 @@ pub fn load<T: Stored>(location: &Location) -> Result<T> {
         ),
         Some(_) if values.next().is_some() => bail!("{location} holds more than one {kind}, or is damaged: {remedy}"),
         Some(_) => {
-            let value: T =
+            let mut value: T =
                 serde_json::from_str(object.get()).with_context(|| format!("{location} is a damaged {kind}"))?;
+            value.migrate();
             match value.impossible_figure() {
                 Some(figure) => bail!("in {location}, {figure}, which cannot be: correct it, or {remedy}"),
                 None => Ok(value),
             }
         }
     }
+}
+
+/// Writes a plan file, without its secrets, its text constants and the values of its catalog's statistics.
+pub fn save_plans(path: &Path, mut plans: serde_json::Value) -> Result<()> {
+    foreshock_log::conceal_plans(&mut plans);
+    if let Some(stored) = plans.get_mut("profile").filter(|profile| !profile.is_null()) {
+        let mut profile: Profile = serde_json::from_value(stored.take()).context("the plans' profile is damaged")?;
+        foreshock_data::conceal(&mut profile);
+        *stored = serde_json::to_value(profile)?;
+    }
+    output::write(path, &output::json(&plans)?)
 }
 
 /// Writes a stored file whole or not at all.

@@ -18,6 +18,9 @@ from pathlib import Path
 from pyspark.sql import DataFrame, SparkSession
 
 from ._catalog import describe_tables
+from ._conceal import disclosed
+from ._outputs import read_by, refuse
+from ._plan import location
 from ._profile import profile_tables
 from ._sample import sample_tables
 from ._table import Json, Table
@@ -30,15 +33,19 @@ def profile(
     *,
     output: str | os.PathLike[str] | None = None,
     keys: Mapping[str, Sequence[Sequence[str]]] | None = None,
+    values: bool = False,
     no_values: bool = False,
 ) -> Json:
     """The profile of the named DataFrames, also written to the driver's file `output` if that is given.
 
-    `keys` lists each table's composite keys. `no_values` keeps every value of the data out of the profile.
+    `keys` lists each table's composite keys. `values` keeps frequent and malformed values as they are, and `no_values`
+    leaves out even their hashes and patterns.
     """
+    if output is not None:
+        refuse(output, read_by(tables.values()))
     opened = [Table(name, frame, keys=(keys or {}).get(name, [])) for name, frame in tables.items()]
-    result = profile_tables(opened, [], no_values, warnings.warn)
-    return _stored(result, output)
+    result = profile_tables(opened, [], warnings.warn)
+    return _stored(disclosed(result, values=values, no_values=no_values), output)
 
 
 def metadata(
@@ -46,16 +53,19 @@ def metadata(
     tables: Sequence[str],
     *,
     output: str | os.PathLike[str] | None = None,
+    values: bool = False,
     no_values: bool = False,
 ) -> Json:
     """As `profile`, but from the statistics that `ANALYZE TABLE` left in the catalog. No row is read.
 
     A table whose rows the catalog has not counted is left out, with a warning.
     """
-    result = describe_tables(spark, [(name.replace("`", ""), name) for name in tables], no_values)
+    if output is not None:
+        refuse(output, filter(None, (location(spark, name) for name in tables)))
+    result = describe_tables(spark, [(name.replace("`", ""), name) for name in tables])
     for name in sorted({name.replace("`", "") for name in tables} - {table["name"] for table in result["tables"]}):
         warnings.warn(f"{name} was left out, since ANALYZE TABLE has not counted its rows", stacklevel=2)
-    return _stored(result, output)
+    return _stored(disclosed(result, values=values, no_values=no_values), output)
 
 
 def _stored(result: Json, output: str | os.PathLike[str] | None) -> Json:

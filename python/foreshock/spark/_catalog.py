@@ -12,7 +12,7 @@ from typing import Any
 from pyspark.errors import AnalysisException
 
 from ._files import CODECS, format_of, suffixes
-from ._profile import FORMAT_VERSION, remove_values, shown
+from ._profile import FORMAT_VERSION, shown
 from ._table import INTEGERS, ORDERED, SCALARS, TIMESTAMPS, Field, Json
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -141,9 +141,7 @@ def describe(spark: Any, name: str, source: str) -> Json | None:
     return profile
 
 
-def describe_tables(spark: Any, sources: Iterable[tuple[str, str]], no_values: bool = False) -> Json:
+def describe_tables(spark: Any, sources: Iterable[tuple[str, str]]) -> Json:
     """`sources` gives each table's name in the profile and in the catalog. Those without statistics are left out."""
     tables = [table for name, source in sources if (table := describe(spark, name, source))]
-    for table in tables if no_values else []:
-        remove_values(table)
     return {"format_version": FORMAT_VERSION, "tables": tables}

@@ -9,8 +9,10 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from ._catalog import describe_tables
+from ._conceal import disclosed
 from ._files import hadoop
 from ._open import open_table
+from ._outputs import read_by, refuse
 from ._profile import profile_tables
 from ._sample import sample_tables
 from ._statements import plan_script
@@ -41,19 +43,21 @@ def apply_slice(tables: list[Table], rows: Json, warn: Warn) -> None:
 
 def from_catalog(spark: Any, request: Json) -> Json:
     sources = {spec["name"]: spec["source"] for spec in request["tables"]}
-    result = describe_tables(spark, sources.items(), request["no_values"])
+    result = describe_tables(spark, sources.items())
     for name in sorted(sources.keys() - {table["name"] for table in result["tables"]}):
         raise ValueError(
             f"the catalog has no count of {name}'s rows. Run ANALYZE TABLE {sources[name]} COMPUTE STATISTICS FOR ALL "
             "COLUMNS, or give the table's folder without --engine spark"
         )
-    return result
+    return disclosed(result, values=request["values"], no_values=request["no_values"])
 
 
 def work(spark: Any, request: Json, warn: Warn) -> Json:
     if "metadata" in request:
         return from_catalog(spark, request)
     tables = [open_table(spark, spec) for spec in request["tables"]]
+    if request["result"] and hadoop(spark, request["result"]):
+        refuse(request["result"], read_by(table.source for table in tables))
     if "plan" in request:
         for table in tables:
             table.source.createOrReplaceTempView(table.name)
@@ -77,7 +81,7 @@ def work(spark: Any, request: Json, warn: Warn) -> Json:
         table.read_columns = spec["columns"]
         table.keys = [columns for name, columns in groups if name == table.name]
         table.filters = [scan for scan in spec["filters"] if fits(table, scan["condition"])]
-    return profile_tables(tables, joins, request["no_values"], warn)
+    return disclosed(profile_tables(tables, joins, warn), values=request["values"], no_values=request["no_values"])
 
 
 def run(request: Json) -> None:

@@ -22,21 +22,14 @@ WHOLE_PLANS = {
     "spark.sql.maxMetadataStringLength": "100000",
     "spark.sql.maxPlanStringLength": "2147483632",
 }
-# `SET` hides what `spark.redaction.regex` matches. These are the secrets that its default misses.
-SECRET_KEY = re.compile(r"(?i)credential|\.key(\.|$)|\.sas\.|auth|extraJavaOptions|Env\.|^spark\.(jars|repl|files)")
-SECRET_VALUE = re.compile(r"(?i)://[^/\s]*:[^/\s]*@|sig=|pwd=")
 CATALOG_TABLE = re.compile(
     r"\bRelation ([\w.`]+)\[|\bRelationV2\[.*?\] (\w+(?:\.[\w`]+)+)|\bHiveTableRelation \[([\w.`]+),"
 )
 
 
 def session_settings(spark: Any) -> dict[str, str]:
-    """The settings that are not at their defaults, without secrets."""
-    return {
-        key: "*********(redacted)" if SECRET_KEY.search(key) or SECRET_VALUE.search(value) else value
-        for key, value in spark.sql("SET").collect()
-        if value is not None
-    }
+    """The settings that are not at their defaults. They may hold secrets until `foreshock conceal` has seen them."""
+    return {key: value for key, value in spark.sql("SET").collect() if value is not None}
 
 
 @contextlib.contextmanager

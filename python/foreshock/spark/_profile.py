@@ -192,11 +192,9 @@ def share_within(ours: Measure, theirs: Measure) -> float | None:
 def names_one_key(*ends: tuple[str, str]) -> bool:
     """Whether two tables' columns are named as the ends of a join are: user_id twice, or user_id and users.id."""
 
-    def bare(table: str, column: str) -> str:
-        prefix, _, rest = column.lower().partition("_")
-        return rest if rest and len(prefix) <= 2 and prefix[:1] == table[:1].lower() else column.lower()
-
-    (a, table), (b, _) = sorted(((bare(*end), end[0].lower()) for end in ends), key=lambda end: end[0] != "id")
+    (a, table), (b, _) = sorted(
+        ((column.lower(), name.lower()) for name, column in ends), key=lambda end: end[0] != "id"
+    )
     if a != "id":
         return a == b
     thing = b[:-2].rstrip("_").rstrip("y") if b.endswith("id") else ""
@@ -223,18 +221,7 @@ def add_overlaps(profiles: Sequence[Profiled], joins: Sequence[Sequence[Key]]) -
                 column["overlaps"].append({"table": ends[1][0], "column": other["name"], "share": round(share, 4)})
 
 
-def remove_values(part: Json) -> None:
-    for subject in part["columns"] + part["keys"]:
-        subject["top"] = [entry | {"value": None} for entry in subject["top"]]
-    for column in part["columns"]:
-        column["quantiles"] = []
-        column["casts"] = [failures | {"examples": []} for failures in column["casts"]]
-
-
-def profile_tables(tables: Sequence[Table], joins: Sequence[Sequence[Key]], no_values: bool, warn: Warn) -> Json:
+def profile_tables(tables: Sequence[Table], joins: Sequence[Sequence[Key]], warn: Warn) -> Json:
     profiles = [profile_table(table, warn) for table in tables]
     add_overlaps(profiles, joins)
-    for profiled in profiles if no_values else []:
-        for part in [profiled.json, *profiled.json["filtered"]]:
-            remove_values(part)
     return {"format_version": FORMAT_VERSION, "tables": [profiled.json for profiled in profiles]}

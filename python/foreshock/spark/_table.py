@@ -111,6 +111,8 @@ class Table:
             raise LookupError(f"{self.name} has no column {tree['column']}")
         if tree["is"] == "null":
             return field.column.isNull()
+        if tree["is"] == "crc32":
+            return F.crc32(field.column.cast("string").cast("binary")) == tree["constant"]
         if tree["is"] == "like":
             return field.column.like(tree["pattern"])
         column, constant = field.column, F.lit(tree["constant"])

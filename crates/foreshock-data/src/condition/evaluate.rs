@@ -9,6 +9,7 @@ use arrow::compute::kernels::comparison::like;
 use arrow::compute::{and_kleene, is_null, not, or_kleene};
 use arrow::datatypes::DataType;
 use foreshock_spark::cast::{to_boolean, to_double, to_timestamp};
+use foreshock_types::conceal::fingerprint;
 
 use super::{Condition, Constant, Reading};
 use crate::table::{Batch, schema};
@@ -69,6 +70,9 @@ fn compare(array: &ArrayRef, orders: &[Ordering], constant: &Constant) -> Result
         Values::Bytes(texts) => {
             let orders = match constant.reading {
                 Reading::Text => texts.map(|value| Some(value.cmp(text))),
+                Reading::Fingerprint(wanted) => {
+                    texts.map(|value| Some(fingerprint(&String::from_utf8_lossy(value)).cmp(&wanted)))
+                }
                 Reading::Number => number().map(|bound| texts.map(|value| Some(order_of(to_double(value)?, bound))))?,
                 Reading::Moment => {
                     moment(constant).map(|bound| texts.map(|value| Some(to_timestamp(value)?.cmp(&bound))))?

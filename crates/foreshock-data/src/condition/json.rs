@@ -30,6 +30,9 @@ impl Condition {
                     Reading::Text => "text",
                     Reading::Number => "number",
                     Reading::Moment => "moment",
+                    Reading::Fingerprint(wanted) => {
+                        return json!({ "is": "crc32", "column": column, "constant": wanted });
+                    }
                 };
                 json!({ "is": operator, "column": column, "constant": constant.text, "reading": reading })
             }

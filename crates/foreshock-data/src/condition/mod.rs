@@ -43,6 +43,8 @@ enum Reading {
     Text,
     Number,
     Moment,
+    /// The constant is hidden, and has this fingerprint.
+    Fingerprint(u32),
 }
 
 /// The orders that an operator accepts.
@@ -96,6 +98,11 @@ pub struct Slice {
 }
 
 impl Slice {
+    /// As it was typed, without its text constants.
+    pub(crate) fn concealed(&self) -> String {
+        foreshock_types::conceal::in_sql(&self.text)
+    }
+
     pub(crate) fn condition(&self) -> &Condition {
         &self.condition
     }

@@ -1,5 +1,6 @@
 //! The filters of a plan's scans that are simple enough to apply.
 
+use foreshock_types::conceal::Hidden;
 use foreshock_types::{DataType, Expr, Field};
 
 use super::{Condition, Constant, Reading, orders};
@@ -15,6 +16,10 @@ fn column(expr: &Expr) -> Option<String> {
     }
 }
 
+fn is_text(column: &str, schema: &[Field]) -> bool {
+    schema.iter().any(|field| field.name == column && field.data_type == DataType::String)
+}
+
 impl Condition {
     /// `schema` has the types that the pipeline reads the columns as.
     pub fn from_expr(expr: &Expr, schema: &[Field]) -> Option<Condition> {
@@ -24,6 +29,11 @@ impl Condition {
                 None | Some(DataType::String | DataType::Boolean | DataType::Other(_)) => Reading::Text,
                 Some(DataType::Date | DataType::Timestamp) => Reading::Moment,
                 Some(_) => Reading::Number,
+            };
+            let reading = match (Hidden::parse(text), operator) {
+                (None, _) => reading,
+                (Some(hidden), "=") if is_text(&name, schema) => Reading::Fingerprint(hidden.fingerprint),
+                (Some(_), _) => return None,
             };
             Some(Condition::Compare(name, orders(operator)?, Constant { text: text.clone(), reading }))
         };
@@ -41,6 +51,12 @@ impl Condition {
             ("isnotnull", [value]) => Some(Condition::IsNull(column(value)?).negated()),
             ("in", [value, list @ ..]) => {
                 list.iter().map(|one| compare(value, "=", one)).collect::<Option<_>>().map(Condition::Any)
+            }
+            // A fingerprint tells nothing of a text's parts.
+            ("like" | "startswith" | "endswith" | "contains", [_, Expr::Literal(text)])
+                if Hidden::parse(text).is_some() =>
+            {
+                None
             }
             ("like", [value, Expr::Literal(pattern)]) => Some(Condition::Like(column(value)?, pattern.clone())),
             ("startswith", [value, Expr::Literal(text)]) => like(value, "", text, "%"),

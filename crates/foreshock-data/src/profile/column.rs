@@ -193,7 +193,7 @@ impl ColumnSketch {
 
     fn top(&self, extent: &Extent) -> Vec<TopValue> {
         let hot = self.frequent.above((self.values + self.nulls) as f64 * HOT_SHARE).into_iter();
-        hot.map(|(_, count, value)| TopValue { value, count: extent.scaled(count) }).collect()
+        hot.map(|(_, count, value)| TopValue::of(value, extent.scaled(count))).collect()
     }
 
     /// Over part of a table, the estimator of Haas and Stokes (1998), `Duj1`, for values that lie at random. Values

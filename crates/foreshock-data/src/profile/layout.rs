@@ -39,7 +39,7 @@ pub(super) fn describe(
         columns,
         unmeasured,
         unmeasured_types,
-        slice: request.slice.map(Slice::to_string),
+        slice: request.slice.map(Slice::concealed),
         partitions: Some(partitions.len() as u64).filter(|count| *count > 0),
         deleted_rows: Some(entries().map(|entry| Rows(entry.deleted_rows())).sum()).filter(|rows: &Rows| rows.0 > 0),
         properties: table.declared.properties.clone(),

@@ -19,6 +19,7 @@ use foreshock_types::{Profile, TableProfile};
 pub(crate) use self::measure::{Request, measure};
 
 pub(crate) use self::overlap::fill_overlaps;
+use crate::conceal::Disclosure;
 use crate::condition::Slice;
 use crate::parallel::OnProgress;
 use crate::table::{ReadOptions, Table, TableSource};
@@ -34,8 +35,8 @@ pub struct ProfileOptions {
     pub slice: Option<Slice>,
     /// The share of each table to read, for an estimate.
     pub fraction: Option<f64>,
-    /// Whether to keep every value of the data out of the profile.
-    pub no_values: bool,
+    /// What the profile holds of the data's own values.
+    pub disclosure: Disclosure,
     /// Whether to go by footers, logs and manifests alone, and read no row.
     pub metadata: bool,
 }
@@ -49,6 +50,13 @@ pub struct Profiled {
     pub warnings: Vec<String>,
 }
 
+/// As `user_id`, `userId` and `ADDRESS_2` do. `Ann Lee`, an address and a code could as well be values.
+fn reads_as_a_name(name: &str) -> bool {
+    let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    let is_capitalised = stem.starts_with(char::is_uppercase) && stem.contains(char::is_lowercase);
+    name.len() - stem.len() <= 2 && !is_capitalised && stem.chars().all(|own| own.is_alphabetic() || own == '_')
+}
+
 /// Measures the tables.
 pub fn profile(sources: &[TableSource], options: &ProfileOptions, on_progress: OnProgress) -> Result<Profiled> {
     TableSource::check_names(sources)?;
@@ -57,8 +65,13 @@ pub fn profile(sources: &[TableSource], options: &ProfileOptions, on_progress: O
         false => Table::open(source, &options.read, options.slice.as_ref()).map(|table| (table, None)),
     };
     let (opened, statistics): (Vec<Table>, Vec<_>) = sources.iter().map(open).collect::<Result<_>>()?;
-    if let Some(doubt) = opened.iter().filter(|_| options.no_values).find_map(Table::doubt_about_header) {
-        bail!("{doubt}, and as column names they would get past --no-values. Pass --header yes or --header no");
+    let may_leak = |table: &&Table| match options.disclosure {
+        Disclosure::Concealed => !table.fields.iter().all(|field| reads_as_a_name(field.name())),
+        Disclosure::Values => false,
+        Disclosure::Nothing => true,
+    };
+    if let Some(doubt) = opened.iter().filter(may_leak).find_map(Table::doubt_about_header) {
+        bail!("{doubt}, and as column names they would be in the profile. Pass --header yes or --header no");
     }
     let slices = Slice::for_each_of(options.slice.as_ref(), &opened)?;
     let (mut tables, mut samples, mut warnings) = (Vec::<TableProfile>::new(), Vec::new(), Vec::new());
@@ -98,8 +111,6 @@ pub fn profile(sources: &[TableSource], options: &ProfileOptions, on_progress: O
         fill_overlaps(&mut tables, &samples, options.usage.as_ref());
     }
     let mut profile = Profile { format_version: Profile::FORMAT_VERSION, tables };
-    if options.no_values {
-        profile.remove_values();
-    }
+    options.disclosure.apply(&mut profile);
     Ok(Profiled { profile, warnings })
 }

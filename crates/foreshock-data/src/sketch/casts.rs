@@ -80,7 +80,8 @@ impl Casts {
             let examples = || failing().flat_map(|kind| &kind.examples);
             let is_malformed = count * 2 < all || examples().all(|text| is_spelt_otherwise(text, to));
             let examples = examples().take(if is_malformed { EXAMPLES } else { 0 });
-            CastFailures { to, count: Rows(count), examples: examples.map(|text| Values::shortened(text)).collect() }
+            let examples = examples.map(|text| Values::shortened(text)).collect();
+            CastFailures { to, count: Rows(count), examples, patterns: Vec::new() }
         };
         TARGETS.into_iter().map(of_target).collect()
     }

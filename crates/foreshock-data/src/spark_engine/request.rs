@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::table::{SparkTable, file_url};
 use crate::condition::Condition;
-use crate::{ProfileOptions, ReadOptions, SampleOptions, Slice, TableKey};
+use crate::{Disclosure, ProfileOptions, ReadOptions, SampleOptions, Slice, TableKey};
 
 macro_rules! modules {
     ($($name:literal),+) => {
@@ -43,7 +43,8 @@ impl Engine {
     pub fn profile(&self, options: &ProfileOptions) -> Result<Job<Profile>> {
         ensure!(options.fraction.is_none(), "Spark reads every row, so --fraction does not apply: use --where");
         let mut request = self.request(&options.read, options.usage.as_ref(), options.slice.as_ref())?;
-        request["no_values"] = options.no_values.into();
+        request["values"] = (options.disclosure == Disclosure::Values).into();
+        request["no_values"] = (options.disclosure == Disclosure::Nothing).into();
         if options.metadata {
             ensure!(
                 options.slice.is_none(),
@@ -118,7 +119,7 @@ impl Engine {
         });
         Ok(json!({
             "tables": self.tables.iter().map(|table| self.describe(table, read, used(table))).collect::<Value>(),
-            "slice": slice.map(|slice| json!({ "text": slice.to_string(), "condition": slice.condition().to_json() })),
+            "slice": slice.map(|slice| json!({ "text": slice.concealed(), "condition": slice.condition().to_json() })),
             "logged_joins": joins.collect::<Vec<_>>(),
             "logged_keys": keys.collect::<Value>(),
             "sample": null,
@@ -154,14 +155,17 @@ impl Engine {
             "__init__",
             "_casts",
             "_catalog",
+            "_conceal",
             "_files",
             "_job",
             "_layout",
             "_measure",
             "_open",
+            "_outputs",
             "_plan",
             "_profile",
             "_sample",
+            "_sql_text",
             "_statements",
             "_table"
         );

@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use foreshock_io::Location;
-use foreshock_spark::conf::redact;
+use foreshock_spark::conf::looks_secret;
+use foreshock_types::settings::REDACTED;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -84,7 +85,7 @@ impl<T: DeserializeOwned> Job<T> {
 fn shown<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     let redacted = |line: &str| {
         line.split(' ')
-            .map(|word| if word.contains(['=', '@']) { redact("", word) } else { word.to_owned() })
+            .map(|word| if word.contains(['=', '@']) && looks_secret("", word) { REDACTED } else { word })
             .collect::<Vec<_>>()
             .join(" ")
     };

@@ -15,8 +15,7 @@ rule! {
 
 pub fn check(hazard: &Hazard) -> Option<Finding> {
     let HazardKind::MalformedRecords { count, examples } = &hazard.kind else { return None };
-    let quoted: Vec<String> = examples.iter().map(|example| format!("{example:?}")).collect();
-    let held = (!quoted.is_empty()).then(|| format!("Production holds {}.", quoted.join(", ")));
+    let held = (!examples.is_empty()).then(|| format!("Production holds {}.", examples.join(", ")));
     let modes = "By default they get nulls, under DROPMALFORMED they are lost, and under FAILFAST the run fails. The log does not hold the reader's mode or its nullValue.";
     Some(Finding {
         details: held.into_iter().chain([modes.to_owned()]).collect(),

@@ -33,7 +33,7 @@ fn hottest(tables: &Tables, name: &str, dev: &[TopValue], prod: &[TopValue], dis
         let most = dev_share.unwrap_or(0.001);
         (is_hot && share >= most * OVER_DEV && tables.is_beyond_chance(most, share)).then(|| {
             let value = top.value.as_ref().map_or(format!("one value of {name}"), |value| format!("{name} = {value}"));
-            let in_dev = match dev.iter().find(|own| own.value.is_some() && own.value == top.value) {
+            let in_dev = match dev.iter().find(|own| own.identity().is_some() && own.identity() == top.identity()) {
                 Some(own) => percent(own.count.f64() / tables.dev.rows.f64()),
                 None => format!(
                     "at most {}",

@@ -48,7 +48,7 @@ pub(super) fn check(columns: &Columns) -> Option<Finding> {
     let values = if failures.count.0 == 1 { "1 value".to_owned() } else { format!("{} values", failures.count) };
     let message =
         format!("{values} of {} in production cannot be cast to {}, and none in dev", columns.name(), failures.to);
-    let examples: Vec<String> = failures.examples.iter().map(|example| format!("{example:?}")).collect();
+    let examples = failures.shown();
     let examples = (!examples.is_empty()).then(|| format!("such as {}", examples.join(", ")));
     Some(Finding {
         details: examples.into_iter().chain([outcome.to_owned()]).collect(),

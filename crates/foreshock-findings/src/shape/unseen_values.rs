@@ -30,12 +30,13 @@ pub(super) fn check(columns: &Columns) -> Option<Finding> {
     }
     let rate = (dev_values / values).min(1.0);
     let sure: Vec<&TopValue> = prod.top.iter().filter(|top| top.count.f64() * rate >= SURE_ROWS).collect();
-    let is_listed_whole = dev.top.len() as u64 == dev_distinct && dev.top.iter().all(|top| top.value.is_some());
+    let is_listed_whole = dev.top.len() as u64 == dev_distinct && dev.top.iter().all(|top| top.identity().is_some());
     // Two runs' slices are meant to differ in their partitions.
     let is_slice = prod.is_partition && tables.prod.slice.is_some();
     let is_category = is_listed_whole && !is_slice && dev.data_type == prod.data_type && prod.quantiles.is_empty();
-    let is_missing =
-        |top: &&TopValue| is_category && top.value.is_some() && dev.top.iter().all(|own| own.value != top.value);
+    let is_missing = |top: &&TopValue| {
+        is_category && top.identity().is_some() && dev.top.iter().all(|own| own.identity() != top.identity())
+    };
     let missing: Vec<&TopValue> = sure.iter().copied().filter(is_missing).collect();
     // Drawing whole groups is the fair way that keeps the fewest values.
     let fewest = (distinct as f64 * rate).max(sure.len() as f64);
@@ -49,7 +50,8 @@ pub(super) fn check(columns: &Columns) -> Option<Finding> {
             .collect();
         let share = missing.iter().map(|top| top.count.f64()).sum::<f64>() / tables.prod.rows.f64();
         let message = format!("{} of production has a value of {name} that dev lacks", percent(share));
-        (Severity::Warning, message, format!("such as {}; {counts}", named.join(", ")))
+        let detail = if named.is_empty() { counts } else { format!("such as {}; {counts}", named.join(", ")) };
+        (Severity::Warning, message, detail)
     } else if fewest >= FEWEST_VALUES && dev_distinct as f64 * 2.0 < fewest {
         let detail = format!("a fair sample of dev's size would have {} or more", Rows::round(fewest));
         (warning_if(tables.usage().is_none() || columns.use_as_key().is_some()), counts, detail)

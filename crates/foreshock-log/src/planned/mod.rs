@@ -41,6 +41,16 @@ struct PlanFile {
     locations: BTreeMap<String, String>,
     /// The catalog's statistics.
     profile: Option<Profile>,
+    /// The statements that have no plan.
+    #[serde(default)]
+    left_out: Vec<LeftOut>,
+}
+
+#[derive(Deserialize)]
+struct LeftOut {
+    line: u32,
+    /// Its first keywords.
+    statement: String,
 }
 
 #[derive(Deserialize)]
@@ -153,7 +163,11 @@ impl PlanFile {
             self.queries[place].write.iter().for_each(|write| write.put_on(&mut query.initial_plan, texts));
         }
         run.executors = self.executors(&run);
-        run.planned = Some(Planned { tables, profile: self.profile.clone().unwrap_or_default() });
+        let left_out: Vec<String> =
+            self.left_out.iter().map(|one| format!("{} at line {}", one.statement, one.line)).collect();
+        run.warnings
+            .extend(left_out.iter().map(|one| format!("Spark plans no rows for {one}, so its time is left out")));
+        run.planned = Some(Planned { tables, profile: self.profile.clone().unwrap_or_default(), left_out });
         Ok(run)
     }
 

@@ -48,6 +48,12 @@ impl Replay {
         Self { selection: Selection { groups, ..Selection::default() }, ..Self::default() }
     }
 
+    /// Warns of events that cannot be read.
+    pub fn warn_of_loss(&mut self, warning: String) {
+        self.run.has_lost_events = true;
+        self.warn(warning);
+    }
+
     pub fn warn(&mut self, warning: String) {
         self.run.warnings.push(warning);
     }
@@ -133,7 +139,7 @@ impl Replay {
             self.run.spark_release = Some(crate::plan::shorten(&release, 100));
         }
         if let Some(rollover) = start.rollover {
-            self.run.warnings.extend(source::missing_parts(self.next_rollover, rollover));
+            source::missing_parts(self.next_rollover, rollover).into_iter().for_each(|gap| self.warn_of_loss(gap));
             self.next_rollover = rollover.saturating_add(1);
         }
     }
@@ -163,7 +169,9 @@ impl Replay {
         writes::restore(&mut run);
         run.asked = executors::asked(&run);
         run.totals = Totals::of(&run);
-        run.warnings.extend(gaps(&run, self.started.is_some(), orphans));
+        let lost = lost_events(&run, orphans);
+        run.has_lost_events |= lost.is_some();
+        run.warnings.extend(gaps(&run, self.started.is_some()).into_iter().chain(lost));
         if let Some(which) = listed(&self.queries.truncated) {
             run.warnings.push(format!(
                 "Spark cut the plan of {which} short, so some columns are unknown: raise spark.sql.debug.maxToStringFields, and leave spark.sql.maxPlanStringLength unset"
@@ -174,6 +182,7 @@ impl Replay {
         self.queries.secrets.scrub(&mut run);
         run.warnings.extend(reruns::warning(&run.queries, &run.jobs));
         run.failure = failure::first(&run);
+        crate::conceal::conceal(&mut run);
         Ok(run)
     }
 }
@@ -189,7 +198,7 @@ fn listed(ids: &std::collections::BTreeSet<u64>) -> Option<String> {
     }
 }
 
-fn gaps(run: &Run, started: bool, orphans: u64) -> Vec<String> {
+fn gaps(run: &Run, started: bool) -> Vec<String> {
     let mut warnings = Vec::new();
     if !started {
         warnings.push("the log lacks the application's start, so its time counts from the first event".to_owned());
@@ -207,6 +216,10 @@ fn gaps(run: &Run, started: bool, orphans: u64) -> Vec<String> {
             run.duration()
         ));
     }
+    warnings
+}
+
+fn lost_events(run: &Run, orphans: u64) -> Option<String> {
     let retried: foldhash::HashSet<u32> =
         run.stages.iter().filter(|stage| stage.attempt > 0).map(|stage| stage.id).collect();
     let whole = run
@@ -222,11 +235,10 @@ fn gaps(run: &Run, started: bool, orphans: u64) -> Vec<String> {
     let lost = [(lost_tasks as u64, "task ends"), (orphans, "starts of jobs, stages or queries")];
     let lost: Vec<String> =
         lost.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{what}: {count}")).collect();
-    if !lost.is_empty() {
-        warnings.push(format!(
+    (!lost.is_empty()).then(|| {
+        format!(
             "events are missing ({}), so the totals may be too low. If Spark dropped them, raise spark.scheduler.listenerbus.eventqueue.capacity",
             lost.join("; ")
-        ));
-    }
-    warnings
+        )
+    })
 }

@@ -32,15 +32,10 @@ pub fn describe(column: &mut Column, profile: &ColumnProfile, rows: f64) {
         let stands_out = |count: f64| count > HOT_OVER_MEAN * expected + 6.0 * expected.sqrt() + 6.0;
         let hot =
             profile.top.iter().enumerate().filter(|(_, top)| distinct <= FEW_VALUES || stands_out(top.count.f64()));
-        let key = |rank, value: &Option<_>| {
-            value.as_ref().map_or(Key::anonymous(&profile.name, rank), |value: &foreshock_types::profile::Value| {
-                Key::of(&value.to_string())
-            })
-        };
         column.entity.is_key = distinct >= UNIQUE_SHARE * present && column.nulls < 0.5;
         column.hot = hot
             .filter(|_| !column.entity.is_key)
-            .map(|(rank, top)| (key(rank, &top.value), top.count.f64() / rows))
+            .map(|(rank, top)| (Key::listed(top, &profile.name, rank), top.count.f64() / rows))
             .collect();
         let by_chance: f64 = column.heavy().map(|(_, share)| share * share).sum();
         column.layout.runs = (profile.repeats.unwrap_or(0.0) - by_chance).max(0.0);

@@ -12,7 +12,7 @@ use foreshock_types::DataType;
 use crate::defaults::{LEAST_MADE_UP_BYTES, LEAST_MADE_UP_SHARE, TEXT_SYMBOLS, WIDEST_MADE_UP};
 use crate::identity::{Id, hash};
 use crate::platform::Codec;
-use crate::statistics::{Column, LIST_HEADER_BYTES, Relation, number};
+use crate::statistics::{Column, LIST_HEADER_BYTES, Relation};
 
 /// `LZ4BlockOutputStream` frames each block, and ends each stream, with this many bytes.
 const LZ4_FRAME_BYTES: f64 = 21.0;
@@ -133,7 +133,7 @@ impl Stream<'_> {
         };
         let (run, values) = (1.0 / (1.0 - runs).max(1e-3), column.domain.max(1.0));
         let hot = column.hot.iter().enumerate().map(|(place, (key, share))| {
-            let value = key.text.as_ref().and_then(|text| number(text, &column.data_type)).zip(column.range);
+            let value = key.number(&column.data_type).zip(column.range);
             let rank =
                 value.map(|(value, (least, most))| (value - least) / (most - least).max(1e-9) * (column.domain - 1.0));
             (*share, rank.unwrap_or(place as f64))

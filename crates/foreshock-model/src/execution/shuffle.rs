@@ -139,7 +139,7 @@ fn spark_hash(key: &Key, data_type: &DataType) -> Option<i32> {
     if key.is_null() {
         return Some(SEED);
     }
-    let text = key.text.as_ref()?;
+    let Some(text) = &key.text else { return key.hash };
     Some(match data_type {
         DataType::String => murmur3_bytes(text.as_bytes(), SEED),
         DataType::Long => murmur3_long(text.parse().ok()?, SEED),

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use foreshock_types::conceal::fingerprint;
 use foreshock_types::profile::Measure;
 use foreshock_types::{ColumnProfile, DataType, Expr};
 
@@ -56,12 +57,7 @@ pub fn apply<'a>(relation: &mut Relation, conditions: impl Iterator<Item = &'a E
         };
         column.range = at(low).zip(at(high));
         let (least, most) = column.range.unwrap_or((f64::MIN, f64::MAX));
-        let inside = |key: &Key| {
-            key.text
-                .as_ref()
-                .and_then(|text| number(text, &column.data_type))
-                .is_none_or(|value| (least..=most).contains(&value))
-        };
+        let inside = |key: &Key| key.number(&column.data_type).is_none_or(|value| (least..=most).contains(&value));
         column.hot = column
             .hot
             .iter()
@@ -119,43 +115,38 @@ fn rank_range(condition: &Expr, relation: &Relation) -> Option<(u64, f64, f64)> 
     Some((attribute.id, low, high))
 }
 
-fn same_value(a: &str, b: &str) -> bool {
-    a == b || a.parse::<f64>().is_ok_and(|a| b.parse() == Ok(a))
-}
-
 fn share_of(text: &str, column: &Column, profile: &ColumnProfile, rows: f64) -> Kept {
-    let found =
-        profile.top.iter().find(|top| top.value.as_ref().is_some_and(|value| same_value(&value.to_string(), text)));
-    let unlisted = rows - profile.nulls.f64() - profile.top.iter().map(|top| top.count.f64()).sum::<f64>();
+    let wanted = Some(fingerprint(text));
+    let found = profile.top.iter().find(|top| top.identity() == wanted);
+    // A value that only a few rows hold is listed by its count alone, and so counts among the unlisted.
+    let (known, nameless): (Vec<_>, Vec<_>) =
+        profile.top.iter().partition(|top| top.value.is_some() || top.fingerprint.is_some());
+    let unlisted = rows - profile.nulls.f64() - known.iter().map(|top| top.count.f64()).sum::<f64>();
+    let are_alike = nameless.windows(2).all(|pair| pair[0].count == pair[1].count);
     // Where a column has gained values since its profile, each ordinary one has a smaller share.
     let growth = column.origin().map_or(1.0, |origin| origin.values_growth);
-    let is_hot = column.hot.iter().any(|(key, _)| key.text.as_ref().is_some_and(|hot| same_value(hot, text)));
+    let is_hot = column.hot.iter().any(|(key, _)| key.is(text));
     let share = match found {
         // Among so few rows, a count that does not stand out is chance.
         _ if rows <= SMALL_TABLE_ROWS && !is_hot && !column.is_counted() => 1.0 / column.domain,
         Some(top) => top.count.f64() / rows / if is_hot { 1.0 } else { growth },
-        None if profile.top.iter().any(|top| top.value.is_none()) => {
-            return Kept { share: 1.0 / column.domain, informed: false };
-        }
         // An incremental job's date is another one in production, so an absent date stands for any.
         None if column.data_type == DataType::Date || profile.is_partition => 1.0 / column.domain,
-        None => unlisted.max(0.0) / rows / (column.domain - profile.top.len() as f64).max(1.0),
+        None => unlisted.max(0.0) / rows / (column.domain - known.len() as f64).max(1.0),
     };
-    Kept { share, informed: column.is_counted() }
+    Kept { share, informed: column.is_counted() && (found.is_some() || are_alike) }
 }
 
 /// A column that the plan made of constants, as a grouping id is, has all its values listed.
 fn among_constants(column: &Column, constants: &[Expr]) -> Kept {
     if column.origin().is_some()
         || column.ordinary_share() > 1e-9
-        || column.hot.iter().any(|(key, _)| key.text.is_none())
+        || column.hot.iter().any(|(key, _)| !key.is_identified())
     {
         return Kept::UNKNOWN;
     }
-    let is_listed = |text: &str| constants.iter().any(|constant| same_value(&constant.to_string(), text));
-    Kept::known(
-        column.hot.iter().filter(|(key, _)| key.text.as_deref().is_some_and(is_listed)).map(|(_, share)| share).sum(),
-    )
+    let is_listed = |key: &Key| constants.iter().any(|constant| key.is(&constant.to_string()));
+    Kept::known(column.hot.iter().filter(|(key, _)| is_listed(key)).map(|(_, share)| share).sum())
 }
 
 /// The share of rows that meet one condition.
@@ -235,9 +226,8 @@ fn narrow(condition: &Expr, relation: &mut Relation, share: f64) {
         Expr::Call(name, arguments)
             if matches!(name.as_str(), "=" | "in") && matches!(arguments.first(), Some(Expr::Column(_))) =>
         {
-            let listed = |key: &Key| {
-                key.text.as_ref().is_some_and(|text| arguments[1..].iter().any(|c| same_value(&c.to_string(), text)))
-            };
+            let constants: Vec<Key> = arguments[1..].iter().map(|constant| Key::of(&constant.to_string())).collect();
+            let listed = |key: &Key| constants.iter().any(|constant| constant.id == key.id);
             column.hot = column.hot.iter().filter(|(key, _)| listed(key) != negated).map(rescaled).collect();
             let values = arguments.len() as f64 - 1.0;
             let all = column.population.value;

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use foreshock_types::profile::Value;
-use foreshock_types::{DataType, Expr};
+use foreshock_types::{Attribute, DataType, Expr};
 
 use crate::columns::describe;
 use crate::defaults::SKETCH_ERROR;
@@ -23,7 +22,10 @@ pub fn measured(expr: &Expr, estimate: &Column, input: &Relation) -> Option<Colu
     };
     read.iter().all(is_as_profiled).then_some(())?;
     let mut restated = expr.clone();
-    restated.replace_columns(&|named| Some(Expr::Literal(input.columns.get(&named.id)?.origin()?.column.clone())));
+    restated.replace_columns(&|named| {
+        let name = input.columns.get(&named.id)?.origin()?.column.clone();
+        Some(Expr::Column(Attribute { name, id: 0, is_long: false }))
+    });
     let (text, growth) = (restated.to_string(), origin.table_rows / table.rows.f64().max(1.0));
     let keys = table.computed.iter().filter(|computed| computed.expression == text && computed.rows.0 > 0);
     // It may have been counted behind several filters.
@@ -55,9 +57,8 @@ pub fn share(condition: &Expr, input: &Relation) -> Option<f64> {
     first.origin()?.table_profile.as_ref().filter(|profile| !profile.computed.is_empty())?;
     let column = measured(condition, &Column::unknown(DataType::Boolean, first.entity), input)?;
     let (profile, rows) = column.profile()?;
-    let values: Vec<_> = profile.top.iter().map(|top| Some((top.value.as_ref()?, top.count))).collect::<Option<_>>()?;
-    let count =
-        |wanted: bool| values.iter().find(|(value, _)| **value == Value::Boolean(wanted)).map(|(_, count)| count.f64());
+    profile.top.iter().all(|top| top.identity().is_some()).then_some(())?;
+    let count = |wanted: bool| profile.top.iter().find(|top| top.is(&wanted.to_string())).map(|top| top.count.f64());
     // A rare outcome is not listed.
     Some(count(true).unwrap_or((rows - profile.nulls.f64() - count(false).unwrap_or(0.0)).max(0.0)) / rows)
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use foreshock_types::conceal::Hidden;
 use foreshock_types::{DataType, Expr, Field};
 
 use super::evaluate;
@@ -63,7 +64,8 @@ impl<'a> Call<'a> {
         let base = Column { range: None, ..retyped(self.richest(), data_type) };
         let varying = || self.values.iter().filter(|value| varies(value));
         if varying().count() < 2 {
-            let renamed = |(key, share): &(Key, f64)| (Key { id: key.id.rotate_left(1), text: None }, *share);
+            let renamed =
+                |(key, share): &(Key, f64)| (Key { id: key.id.rotate_left(1), text: None, ..Key::null() }, *share);
             return Column { hot: base.hot.iter().map(renamed).collect(), ..base };
         }
         let population = varying().map(|value| value.population.value).product();
@@ -118,10 +120,13 @@ pub fn constant(text: &str) -> Column {
     };
     let mut column = Column::unknown(data_type, Entity::rows_of(0));
     if column.data_type == DataType::String {
-        column.size =
-            Size { width: Figure::derived(words(text.len() as f64), "a constant"), compressed: 0.0, ..column.size };
+        column.size = Size {
+            width: Figure::derived(words(Hidden::of(text).bytes as f64), "a constant"),
+            compressed: 0.0,
+            ..column.size
+        };
     }
-    let (nulls, hot) = if text == "null" { (1.0, vec![]) } else { (0.0, vec![(Key::of(text), 1.0)]) };
+    let (nulls, hot) = if text == "null" { (1.0, vec![]) } else { (0.0, vec![(Key::constant(text), 1.0)]) };
     let range = text.parse().ok().map(|value| (value, value));
     Column { population: Figure::measured(1.0, "a constant"), domain: 1.0, nulls, hot: hot.into(), range, ..column }
 }

@@ -1,52 +1,17 @@
 //! A column's values that a cast rejects, from the column's own profile, which needs no `--for`.
 
-use foreshock_spark::cast::accepts;
+mod example;
+
 use foreshock_types::forecast::{Certainty, Hazard, HazardKind};
 use foreshock_types::profile::CastTarget;
 use foreshock_types::usage::{Guard, Outcome, Rejection};
 use foreshock_types::{DataType, Expr, FailureKind, Place, Rows};
-use regex::Regex;
 
+use self::example::Example;
 use super::{Check, hazard};
 use crate::defaults::{MIXED_COLUMN_SHARE, NARROWED_BELOW};
 use crate::functions::evaluate;
 use crate::statistics::{Column, Relation};
-
-/// Whether a condition on one column holds for this value of it. `None` where that cannot be told.
-fn holds(condition: &Expr, value: &str) -> Option<bool> {
-    let Expr::Call(name, arguments) = condition else { return None };
-    let text = |expr: &Expr| match expr {
-        Expr::Column(_) => Some(value.to_owned()),
-        Expr::Literal(text) => Some(text.clone()),
-        Expr::Call(name, inner) if matches!(inner[..], [Expr::Column(_), ..]) => match name.as_str() {
-            "trim" => Some(value.trim().to_owned()),
-            "lower" => Some(value.to_lowercase()),
-            "upper" => Some(value.to_uppercase()),
-            _ => None,
-        },
-        _ => None,
-    };
-    let matches = |pattern: &str, subject: &Expr| Some(Regex::new(pattern).ok()?.is_match(&text(subject)?));
-    match (name.as_str(), &arguments[..]) {
-        ("not", [inner]) => holds(inner, value).map(|held| !held),
-        ("and", parts) => parts.iter().try_fold(true, |all, part| Some(all && holds(part, value)?)),
-        ("or", parts) => parts.iter().try_fold(false, |any, part| Some(any || holds(part, value)?)),
-        ("isnotnull" | "isnull", [Expr::Cast { to, .. }]) => {
-            Some(accepts(value, CastTarget::of(to)?) == (name == "isnotnull"))
-        }
-        ("isnotnull" | "isnull", [Expr::Column(_)]) => Some(name == "isnotnull"),
-        ("=" | "<=>" | "in", [subject, others @ ..]) => {
-            others.iter().try_fold(false, |any, other| Some(any || text(subject)? == text(other)?))
-        }
-        ("rlike", [subject, Expr::Literal(pattern)]) => matches(pattern, subject),
-        ("like", [subject, Expr::Literal(pattern)]) => {
-            matches(&format!("^{}$", regex::escape(pattern).replace('%', ".*").replace('_', ".")), subject)
-        }
-        ("contains", [subject, part]) => Some(text(subject)?.contains(&text(part)?)),
-        ("startswith", [subject, part]) => Some(text(subject)?.starts_with(&text(part)?)),
-        _ => None,
-    }
-}
 
 impl Check<'_> {
     pub(super) fn rejected_cast(
@@ -72,9 +37,10 @@ impl Check<'_> {
                     .casts
                     .iter()
                     .find(|failures| Some(failures.to) == CastTarget::of(to) && failures.count.0 > 0)?;
-                (failures.count.f64(), failures.examples.clone())
+                let values = failures.examples.iter().cloned().map(Example::Value);
+                (failures.count.f64(), values.chain(failures.patterns.iter().cloned().map(Example::Pattern)).collect())
             }
-            _ => (1.0, vec![overflowing(&column, to)?.to_string()]),
+            _ => (1.0, vec![Example::Value(overflowing(&column, to)?.to_string())]),
         };
         let on_column = |condition: &Expr| condition.columns().iter().all(|named| value.columns().contains(named));
         let guards = column.lineage.guards.iter().map(|guard| (guard.as_ref(), true));
@@ -85,16 +51,11 @@ impl Check<'_> {
                     .filter(|(condition, _)| on_column(condition)),
             )
             .collect();
-        let is_undecided = |example: &String| guards.iter().any(|(guard, _)| holds(guard, example).is_none());
+        let is_undecided = |example: &Example| guards.iter().any(|(guard, _)| example.meets(guard).is_none());
         let had_examples = !examples.is_empty();
-        examples.retain(|example| guards.iter().all(|(guard, wanted)| holds(guard, example) != Some(!wanted)));
+        examples.retain(|example| guards.iter().all(|(guard, wanted)| example.meets(guard) != Some(!wanted)));
         // Without ANSI a fraction is cut to a whole number, not turned to null.
-        examples.retain(|example| {
-            rules.ansi
-                || column.data_type != DataType::String
-                || !accepts(example, CastTarget::Decimal)
-                || !example.contains('.')
-        });
+        examples.retain(|example| rules.ansi || column.data_type != DataType::String || !example.is_fraction());
         if had_examples && examples.is_empty() {
             return None;
         }
@@ -127,7 +88,7 @@ impl Check<'_> {
             rejection: Rejection::Cast,
             subject: format!("a cast to {to}"),
             count: Rows::round((count * reaching).max(1.0)),
-            examples: examples.iter().map(|example| format!("{example:?}")).collect(),
+            examples: example::shown(&examples),
             is_error: rules.ansi,
             was_error_in_dev: dev_ansi,
             certainty: if guarded { Certainty::MayBeSpared } else { Certainty::Sure },

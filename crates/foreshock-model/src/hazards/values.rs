@@ -199,7 +199,12 @@ impl Check<'_> {
             rejection,
             subject,
             count: Rows::round(count.max(1.0)),
-            examples: counts.examples.clone(),
+            examples: counts
+                .examples
+                .iter()
+                .cloned()
+                .chain(counts.patterns.iter().map(|row| format!("a row shaped like {row}")))
+                .collect(),
             is_error,
             was_error_in_dev: raises(rejection, &self.query.dev_rules),
             certainty,
@@ -278,7 +283,7 @@ impl Check<'_> {
         let count = profile.malformed.max(worst.map(|(_, failures)| failures.count))?;
         let kind = HazardKind::MalformedRecords {
             count: Rows::round(count.f64() * table.growth()),
-            examples: worst.map(|(_, failures)| failures.examples.clone()).unwrap_or_default(),
+            examples: worst.map(|(_, failures)| failures.shown()).unwrap_or_default(),
         };
         let column = worst.map(|(name, _)| name.clone());
         Some(hazard(kind, Place { table: Some(table.name.clone()), column, ..self.place.clone() }, None))

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use foreshock_spark::cast;
 use foreshock_spark::execution::layout::{default_size, fixed_row_bytes, is_variable};
-use foreshock_types::profile::Measure;
+use foreshock_spark::hash::{SEED, murmur3_bytes};
+use foreshock_types::conceal::{self, Hidden, Setting, fingerprint};
+use foreshock_types::profile::{Measure, TopValue};
 use foreshock_types::{ColumnProfile, DataType, Expr, TableProfile};
 
 use super::{Figure, occupancy};
@@ -104,22 +106,61 @@ pub struct Origin {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Key {
     pub id: Id,
-    /// `None` where the profile holds no values.
+    /// For people. `None` where the profile holds no values.
     pub text: Option<Rc<str>>,
+    /// Spark's hash of it, where `text` cannot give that.
+    pub hash: Option<i32>,
+    /// Likewise, about where it lies on the scale of a profile's quantiles.
+    pub near: Option<f64>,
 }
 
 impl Key {
     pub fn null() -> Key {
-        Key { id: 0, text: Some("null".into()) }
+        Key { id: 0, text: Some("null".into()), hash: None, near: None }
+    }
+
+    fn id_of(fingerprint: u32) -> Id {
+        hash("", [fingerprint.into()])
     }
 
     pub fn of(text: &str) -> Key {
-        Key { id: hash(text, []), text: Some(text.into()) }
+        Key { id: Key::id_of(fingerprint(text)), text: Some(text.into()), ..Key::null() }
     }
 
-    /// The value of this rank in a column whose values are not shown.
+    /// A query's constant, which is shown only if it is no text.
+    pub fn constant(text: &str) -> Key {
+        let is_shown = Hidden::parse(&conceal::constant(text, Setting::Compared)).is_none();
+        match is_shown {
+            true => Key::of(text),
+            false => Key { text: None, hash: Some(murmur3_bytes(text.as_bytes(), SEED)), ..Key::of(text) },
+        }
+    }
+
+    /// The value of this rank in a column whose values are not known.
     pub fn anonymous(column: &str, rank: usize) -> Key {
-        Key { id: hash(column, [rank as Id]), text: None }
+        Key { id: hash(column, [rank as Id]), text: None, ..Key::null() }
+    }
+
+    /// The value that a profile lists at this rank of a column.
+    pub fn listed(top: &TopValue, column: &str, rank: usize) -> Key {
+        let Some(identity) = top.identity() else { return Key::anonymous(column, rank) };
+        let text = top.value.as_ref().map(|value| value.to_string().into());
+        Key { id: Key::id_of(identity), text, hash: top.hash, near: top.near }
+    }
+
+    /// Whether it is known to be this constant of a plan's.
+    pub fn is(&self, constant: &str) -> bool {
+        self.id == Key::id_of(fingerprint(constant))
+    }
+
+    /// Whether a constant can be told to be it or not.
+    pub fn is_identified(&self) -> bool {
+        self.text.is_some() || self.hash.is_some() || self.near.is_some()
+    }
+
+    /// On the scale of a profile's quantiles.
+    pub fn number(&self, data_type: &DataType) -> Option<f64> {
+        self.near.or_else(|| number(self.text.as_ref()?, data_type))
     }
 
     pub fn is_null(&self) -> bool {

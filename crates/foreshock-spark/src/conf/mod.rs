@@ -12,7 +12,7 @@ use foreshock_types::{Settings, SparkVersion};
 
 pub use self::cluster::{Cluster, DynamicAllocation};
 pub use self::known::{Key, canonical};
-pub use self::redact::{is_redacted, redact, redact_all};
+pub use self::redact::{is_redacted, looks_secret, redact, redact_all};
 pub use self::value::{Kind, Value};
 
 /// The newest release whose defaults are known. Later ones are taken to be like it.

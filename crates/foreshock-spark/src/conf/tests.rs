@@ -112,6 +112,27 @@ fn databricks_has_its_own_adaptive_broadcast_threshold() {
 }
 
 #[test]
+fn only_a_declared_key_shows_its_value() {
+    for key in ["spark.myapp.pin", "spark.executorEnv.REGION", "spark.hadoop.acme.code", "acme.code"] {
+        assert_eq!([redact(key, "1234"), redact(key, "x")], [REDACTED, REDACTED], "{key}");
+    }
+    assert_eq!(redact("spark.sql.catalog.lake.header.X-Tenant", "x"), REDACTED);
+    let shown = [
+        ("spark.yarn.executor.memoryOverhead", "2g"),
+        ("spark.hadoop.fs.s3a.connection.maximum", "200"),
+        ("spark.hadoop.fs.s3a.committer.name", "magic"),
+        ("spark.databricks.workerNodeTypeId", "i3.xlarge"),
+        ("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog"),
+        ("spark.driver.extraJavaOptions", "-XX:+UseG1GC -Duser.timezone=UTC"),
+    ];
+    shown.into_iter().for_each(|(key, value)| assert_eq!(redact(key, value), value));
+    assert_eq!(
+        redact("spark.driver.extraJavaOptions", "-Dacme.code=x -Xss4m"),
+        format!("-Dacme.code={REDACTED} -Xss4m")
+    );
+}
+
+#[test]
 fn secrets_are_found_by_key_or_by_value() {
     for (key, value) in [
         ("spark.hadoop.fs.s3a.secret.key", "x"),

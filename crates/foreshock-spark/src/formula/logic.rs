@@ -16,7 +16,7 @@ pub fn compile(name: &str) -> Option<Compiler> {
         "isnan" => |call| test(call, |value| value.real().is_nan()),
         "=" | "<" | "<=" | ">" | ">=" => comparison,
         "<=>" => |call| {
-            let [left, right] = call.pair()?;
+            let [left, right] = call.equated()?.try_into().ok()?;
             Some(Formula::new(Boolean, move |row| Ok(Value::truth(left.value(row) == right.value(row)))))
         },
         "in" => membership,
@@ -64,12 +64,13 @@ fn order(left: &Value, right: &Value) -> Ordering {
 }
 
 fn comparison(call: Call) -> Option<Formula> {
-    let ([left, right], passes) = (call.pair()?, ['<', '=', '>'].map(|sign| call.name.contains(sign)));
+    let sides = if call.name == "=" { call.equated()?.try_into().ok()? } else { call.pair()? };
+    let ([left, right], passes) = (sides, ['<', '=', '>'].map(|sign| call.name.contains(sign)));
     Some(left.zip(right, Boolean, move |a, b| Ok(Value::truth(passes[(order(a, b) as i8 + 1) as usize]))))
 }
 
 fn membership(call: Call) -> Option<Formula> {
-    let mut members = call.all_alike()?;
+    let mut members = call.equated()?;
     let subject = members.remove(0);
     Some(Formula::new(Boolean, move |row| {
         let (value, mut has_null) = (subject.value(row), false);

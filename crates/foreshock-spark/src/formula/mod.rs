@@ -13,6 +13,7 @@ mod time;
 
 use std::sync::Arc;
 
+use foreshock_types::conceal::{Hidden, fingerprint};
 use foreshock_types::{DataType, Expr};
 
 pub use self::numbers::decimal_result;
@@ -146,6 +147,7 @@ impl Formula {
     fn constant(text: &str, data_type: &DataType) -> Option<Formula> {
         let value = match data_type {
             _ if text == "null" => Value::Null,
+            _ if Hidden::parse(text).is_some() => return None,
             DataType::Decimal { .. } | DataType::Double => Value::Real(text.parse().ok()?),
             _ => cast::from_text(data_type)?(text)?,
         };
@@ -210,7 +212,10 @@ impl<'a> Call<'a> {
     }
 
     fn literal(&self, place: usize) -> Option<&'a str> {
-        if let Some(Expr::Literal(text)) = self.arguments.get(place) { Some(text) } else { None }
+        match self.arguments.get(place) {
+            Some(Expr::Literal(text)) if Hidden::parse(text).is_none() => Some(text),
+            _ => None,
+        }
     }
 
     fn number(&self, place: usize) -> Option<i64> {
@@ -233,6 +238,27 @@ impl<'a> Call<'a> {
 
     fn all_alike(&self) -> Option<Vec<Formula>> {
         self.alike(0..self.arguments.len()).filter(|formulas| !formulas.is_empty())
+    }
+
+    /// Arguments of which only their equality matters. Where one is a hidden constant, their fingerprints stand in.
+    fn equated(&self) -> Option<Vec<Formula>> {
+        let is_hidden = |argument: &Expr| matches!(argument, Expr::Literal(text) if Hidden::parse(text).is_some());
+        if !self.arguments.iter().any(is_hidden) {
+            return self.all_alike();
+        }
+        let stand_in = |(place, argument): (usize, &Expr)| match argument {
+            Expr::Literal(text) if text != "null" => Formula::constant(&fingerprint(text).to_string(), &DataType::Long),
+            _ => {
+                let value = self.typed(place, &DataType::String)?;
+                let data_type = value.data_type.clone();
+                Some(
+                    value.map(DataType::Long, move |value| {
+                        Ok(Value::Whole(fingerprint(&value.printed(&data_type)).into()))
+                    }),
+                )
+            }
+        };
+        self.arguments.iter().enumerate().map(stand_in).collect()
     }
 
     fn pair(&self) -> Option<[Formula; 2]> {

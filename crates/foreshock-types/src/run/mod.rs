@@ -50,6 +50,10 @@ pub struct Run {
     pub totals: Totals,
     /// The first real cause, if a job or query failed.
     pub failure: Option<Failure>,
+    /// That cause in Spark's own words, which may quote the data. It is for a terminal alone.
+    pub failure_in_full: Option<String>,
+    /// Whether events are missing from the middle of its log.
+    pub has_lost_events: bool,
     /// Gaps in the log, in words for the user.
     pub warnings: Vec<String>,
     /// If its queries were only planned: what Spark knew of their tables. It then has no jobs, stages or metrics.
@@ -57,6 +61,22 @@ pub struct Run {
 }
 
 impl Run {
+    /// Why it is only a part of the work that was meant, if it is.
+    pub fn why_partial(&self) -> Option<&'static str> {
+        let is_open =
+            self.jobs.iter().any(|job| job.end.is_none()) || self.queries.iter().any(|query| query.end.is_none());
+        match () {
+            () if self.planned.is_some() => None,
+            // Selected work can be whole in the log of a session that goes on.
+            () if !self.finished && (self.selected.is_none() || is_open) => {
+                Some("its log ends before the application does")
+            }
+            () if self.was_stopped() => Some("it was stopped in the middle of a job"),
+            () if self.has_lost_events => Some("events are missing from its log"),
+            () => None,
+        }
+    }
+
     /// From start to end; for a selection, without the idle gaps.
     pub fn duration(&self) -> Millis {
         match &self.selected {

@@ -10,6 +10,8 @@ pub struct Planned {
     pub tables: Vec<PlannedTable>,
     /// What metadata tells of them.
     pub profile: Profile,
+    /// The statements of a SQL file that have no plan, each with its line.
+    pub left_out: Vec<String>,
 }
 
 /// A scan's table, as the optimizer sees it.

@@ -1,5 +1,6 @@
 //! The commands, one file each, grouped by what they work on.
 
+mod conceal;
 pub mod forecasts;
 mod manual;
 pub mod runs;
@@ -32,6 +33,8 @@ pub enum Command {
     Forecasts(Box<forecasts::Command>),
     #[command(flatten)]
     Tables(Box<tables::Command>),
+    /// Copy a profile or a plan file without its values, text constants and secrets
+    Conceal(conceal::Args),
     #[command(flatten)]
     Settings(Box<settings::Command>),
     #[command(flatten)]
@@ -46,6 +49,7 @@ impl Command {
             Self::Runs(command) => command.run(),
             Self::Forecasts(command) => command.run(),
             Self::Tables(command) => command.run(),
+            Self::Conceal(args) => conceal::run(&args),
             Self::Settings(command) => command.run(),
             Self::Workflow(command) => command.run(),
             Self::Manual(command) => command.run(),

@@ -40,9 +40,7 @@ pub(super) fn describe(field: &Field, files: &[(Option<&str>, u64)]) -> Result<C
         is_partition: true,
         nulls: Rows(rows - present),
         distinct: Some(counts.len() as u64),
-        top: hot
-            .map(|(file, rows)| TopValue { value: Some(values.value(*file, data_type)), count: Rows(*rows) })
-            .collect(),
+        top: hot.map(|(file, rows)| TopValue::of(Some(values.value(*file, data_type)), Rows(*rows))).collect(),
         quantiles: quantiles(
             numbers.filter(|(number, _)| number.is_finite() && *data_type != DataType::Boolean).collect(),
         ),

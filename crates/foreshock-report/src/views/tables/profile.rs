@@ -98,6 +98,8 @@ fn cells(table: &TableProfile, column: &ColumnProfile) -> [String; 6] {
     });
     let malformed = column.malformed(table.rows).map(|failures| {
         let example = failures.examples.first().map(|example| format!(", as {:?}", shortened(example)));
+        let example =
+            example.or(failures.patterns.first().map(|like| format!(", shaped like {:?}", shortened(&like.pattern))));
         format!("{} not {}{}", failures.count, failures.to, example.unwrap_or_default())
     });
     let marked = |measure: Measure, text: String| match column.knows(measure) {

@@ -1,6 +1,6 @@
 //! `foreshock verify`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use foreshock_io::Location;
 use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts;
@@ -49,5 +49,8 @@ pub fn verify(forecast: &Forecast, run: &Run) -> Result<Verification> {
         run.duration(),
         forecasts::interval(Unit::Seconds, forecast.quantities.duration_s)
     );
+    if let Some(why) = run.why_partial().filter(|_| run.failure.is_none()) {
+        bail!("that is only a part of the run, since {why}. `foreshock inspect` shows what there is");
+    }
     Ok(foreshock_model::verify(forecast, run)?)
 }

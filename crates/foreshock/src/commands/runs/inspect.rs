@@ -7,7 +7,7 @@ use foreshock_types::Summary;
 use foreshock_types::inspection::{Inspection, Work};
 
 use super::SelectionArgs;
-use crate::output::FormatArgs;
+use crate::output::{self, FormatArgs};
 use crate::overwrite::{self, Input};
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         overwrite::refuse(self.format.files(), [Input::Logs(self.log.clone())])?;
-        let run = self.selection.read(&self.log)?;
+        let run = self.selection.as_it_ran().read(&self.log)?;
         if self.list {
             let work = Work::list(&run);
             let result = serde_json::json!({ "queries": work, "warnings": run.warnings });
@@ -46,6 +46,13 @@ impl Args {
         if self.plans {
             document.append(runs::plans(&run));
         }
-        self.format.print(&inspection, &document)
+        self.format.print(&inspection, &document)?;
+        if let (Some(failure), Some(in_full)) = (&run.failure, &run.failure_in_full)
+            && *in_full != failure.message
+            && foreshock_log::conceal_error(in_full) == failure.message
+        {
+            output::confide(format!("The error in full, which no report holds: {in_full}"));
+        }
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use foreshock_data::{ProfileOptions, Slice, TableSource};
+use foreshock_data::{Disclosure, ProfileOptions, Slice, TableSource};
 use foreshock_io::Location;
 use foreshock_types::Profile;
 
@@ -39,7 +39,11 @@ pub struct Args {
     #[arg(long, conflicts_with = "fraction")]
     metadata: bool,
 
-    /// Keep every value of the data out of the profile
+    /// Keep the text of frequent and malformed values, and exact quantiles; such a profile is not safe to commit
+    #[arg(long, conflicts_with = "no_values")]
+    values: bool,
+
+    /// Keep even the hashes of frequent values, the patterns of malformed ones and rounded quantiles out
     #[arg(long)]
     no_values: bool,
 
@@ -74,7 +78,11 @@ pub fn run(args: &Args) -> Result<Status> {
         usage: usage(&args.logs)?,
         slice: args.slice.clone(),
         fraction: args.fraction,
-        no_values: args.no_values,
+        disclosure: match (args.values, args.no_values) {
+            (true, _) => Disclosure::Values,
+            (_, true) => Disclosure::Nothing,
+            _ => Disclosure::Concealed,
+        },
         metadata: args.metadata,
     };
     let Some(profile) =
@@ -90,14 +98,14 @@ pub fn run(args: &Args) -> Result<Status> {
         Some(path) if args.no_values => {
             output::note(format!("Wrote {}. It holds no value of the data.", path.display()))
         }
-        Some(path) if args.metadata => output::note(format!(
-            "Wrote {}. It holds values of the data: those of partitions, and ranges of numbers and dates. --no-values \
-             keeps them out.",
+        Some(path) if args.values => output::note(format!(
+            "Wrote {}. It holds values of the data: those above 0.1% of the rows, a few malformed ones, and quantiles \
+             of numbers and dates. Treat it as you do the tables.",
             path.display()
         )),
         Some(path) => output::note(format!(
-            "Wrote {}. It holds values of the data: those above 0.1% of the rows, a few malformed ones, and quantiles \
-             of numbers and dates. --no-values keeps them out.",
+            "Wrote {}. It holds no text of the data: only hashes of frequent values, patterns of malformed ones, and \
+             rounded quantiles. --values keeps the values.",
             path.display()
         )),
         None => output::note("To keep this profile for `forecast` and `shape`, pass --output FILE."),

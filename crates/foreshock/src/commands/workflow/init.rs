@@ -4,12 +4,14 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use foreshock_io::Location;
+use foreshock_spark::conf::{is_redacted, looks_secret};
 use foreshock_types::forecast::Forecast;
 use toml::Value;
 
 use super::check::config::{Config, FILE_NAME, FORMAT_VERSION};
 use crate::commands::Status;
 use crate::commands::forecasts::ForecastArgs;
+use crate::commands::settings::environment;
 use crate::{output, overwrite};
 
 /// The first time budget is this much above the pessimistic forecast, so that a new dev run's noise does not break it.
@@ -56,6 +58,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        self.refuse_secrets()?;
         let flags = self.flags()?;
         overwrite::refuse([&self.output], flags.inputs())?;
         let forecast = flags.request()?.forecast()?;
@@ -76,6 +79,24 @@ impl Args {
         let next = if self.is_sized(&forecast) { "Review its budgets" } else { "Fill in production's rows there" };
         output::note(format!("Wrote `{name}` to {file}. {next}, then run `foreshock check`."));
         Ok(Status::Done)
+    }
+
+    /// `--prod-conf` also takes a command line, which would be written out whole.
+    fn refuse_secrets(&self) -> Result<()> {
+        let is_command = |given: &&String| given.contains(char::is_whitespace) && !Path::new(given).exists();
+        let Some(command) = self.prod_conf.as_ref().filter(is_command) else { return Ok(()) };
+        let hides = environment(&command.parse()?)?.settings.values().any(|value| is_redacted(value));
+        // Nothing declares the job's own arguments.
+        let has_arguments = [".py ", ".jar ", ".R "].iter().any(|end| {
+            command.trim().rsplit_once(end).is_some_and(|(_, rest)| !rest.contains(".py") && !rest.contains(".jar"))
+        });
+        ensure!(
+            !hides && !has_arguments && !looks_secret("", command),
+            "the command of --prod-conf may hold a secret, and {} is committed: leave out the job's arguments and the \
+             settings that Spark does not declare, or put the command in a file and name that",
+            self.output.display()
+        );
+        Ok(())
     }
 
     fn has_volume(&self) -> bool {

@@ -11,7 +11,9 @@ use crate::common::{Outcome, Scratch, foreshock};
 /// The profile of a file, and its warnings.
 fn read(name: &str, text: impl AsRef<[u8]>, flags: &[&str]) -> (Value, String) {
     let scratch = Scratch::new();
-    let outcome = foreshock(&[&["profile", "--format=json", &scratch.write(name, text)], flags].concat()).exits(0);
+    let values: &[&str] = if flags.contains(&"--no-values") { &[] } else { &["--values"] };
+    let outcome =
+        foreshock(&[&["profile", "--format=json", &scratch.write(name, text)], values, flags].concat()).exits(0);
     (outcome.json()["tables"][0].clone(), outcome.stderr)
 }
 

@@ -89,7 +89,7 @@ fn steps_get_the_same_data_in_two_applications_as_in_one() {
 fn a_hot_key_and_a_failure_reach_the_next_application() {
     let lopsided = "--prod-profile=shop-8m-lopsided.events+products.json";
     let (whole, [_, second]) = whole_and_split("staged", [("0", lopsided), ("1,2", "--rows=users=800k")]);
-    assert!(second["stages"].to_string().contains("user_id = 4242"), "{}", second["stages"]);
+    assert!(second["stages"].to_string().contains("a hot user_id"), "{}", second["stages"]);
     assert_near(p50(&second, "largest_task_records"), p50(&whole, "largest_task_records"), 0.03);
     let failure =
         |rows| whole_and_split("exported", [("0", rows), ("1", "")]).1.map(|part| part["failure"]["kind"].clone());

@@ -203,7 +203,7 @@ fn a_change_is_held_against_productions_run() {
         pipeline(&format!("dev_logs = '{}'\nprod_log = '{}'\n{more}", run(&format!("{name}.dev")), run("nightly.prod")))
     };
     assert!(failed_checks(&changed("refactoring", "budget.slowdown = '0%'")).is_empty());
-    assert_eq!(failed_checks(&changed("udf", "")), ["slowdown"]);
+    assert!(failed_checks(&changed("udf", "")).contains(&"slowdown".to_owned()));
     within(&changed("udf", "budget.slowdown = '900%'"), &["check"]).exits(0).prints("UDF added");
     within(&changed("added-join", ""), &["check"]).prints("a guess until `rows`");
     assert!(!within(&changed("added-join", "rows.users = '1.2M'"), &["check"]).stdout.contains("a guess"));

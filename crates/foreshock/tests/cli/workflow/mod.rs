@@ -5,6 +5,7 @@ mod check;
 mod dbt;
 #[cfg(unix)]
 mod docs;
+mod gate;
 #[cfg(unix)]
 mod hard_use;
 #[cfg(unix)]

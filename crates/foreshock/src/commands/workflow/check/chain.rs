@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use foreshock_model::Model;
 use foreshock_model::chain::dbt::Way;
 use foreshock_model::chain::{Link, chained};
+use foreshock_types::Run;
 use foreshock_types::forecast::{DataSetKind, Forecast};
 use foreshock_types::workflow::{BuildForecast, Handover};
 
@@ -23,6 +25,12 @@ pub struct Foreseen {
     pub request: Request,
     /// A dbt project's models.
     pub build: Option<BuildForecast>,
+    /// Why a dev run is only a part of the pipeline, if one is.
+    pub partial: Option<&'static str>,
+}
+
+fn partial(runs: &[Run]) -> Option<&'static str> {
+    runs.iter().find_map(Run::why_partial)
 }
 
 pub struct Chain<'a> {
@@ -50,11 +58,18 @@ impl<'a> Chain<'a> {
         let is_followed =
             self.config.pipelines.values().any(|other| other.after.0.iter().any(|earlier| earlier == name));
         let project = pipeline.project(self.folder)?;
-        if !is_chained && !is_followed && project.is_none() {
-            let request = flags.request()?;
-            return Ok(Foreseen { forecast: request.forecast()?, handovers: Vec::new(), request, build: None });
-        }
         let mut evidence = Evidence::read(flags)?;
+        if !self.config.values {
+            let planned = evidence.runs.iter_mut().filter_map(|run| Some(&mut run.planned.as_mut()?.profile));
+            let given = evidence.volume.profile.iter_mut().chain(&mut evidence.reading.dev_profile);
+            given.chain(planned).for_each(foreshock_data::conceal);
+        }
+        if !is_chained && !is_followed && project.is_none() {
+            let Evidence { flags, runs, reading, volume, target } = evidence;
+            let request = flags.with_extras(Request::new(&runs, Model::new(&runs, &reading)?, volume, target))?;
+            let (forecast, partial) = (request.forecast()?, partial(&runs));
+            return Ok(Foreseen { forecast, handovers: Vec::new(), request, build: None, partial });
+        }
         let dbt = project.map(|project| Dbt::read(project, &mut evidence)).transpose()?;
         let foreseen = match &dbt {
             Some(dbt) => project_forecast(dbt, &evidence, &earlier, pipeline.full_refresh)?,
@@ -107,7 +122,7 @@ fn application_forecast<'a>(name: &'a str, evidence: &'a Evidence, mut links: Ve
     let (request, handed) = evidence.request(runs, chained(&links)?)?;
     let mut forecast = request.forecast()?;
     let handovers = handed.complete(&mut forecast);
-    Ok(Foreseen { forecast, handovers, request, build: None })
+    Ok(Foreseen { forecast, handovers, request, build: None, partial: partial(runs) })
 }
 
 fn project_forecast(dbt: &Dbt, evidence: &Evidence, earlier: &[Link], is_full_refresh: bool) -> Result<Foreseen> {
@@ -117,6 +132,7 @@ fn project_forecast(dbt: &Dbt, evidence: &Evidence, earlier: &[Link], is_full_re
             handovers: known.handovers,
             request: known.request,
             build: Some(known.build),
+            partial: partial(&evidence.runs),
         }),
         Answer::Unknown(reason) => bail!("{reason}"),
         Answer::Same => project_forecast(dbt, evidence, earlier, true),

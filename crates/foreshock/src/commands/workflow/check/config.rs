@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use foreshock_io::Location;
 use foreshock_model::outlook::Growth;
+use foreshock_types::forecast::Unknown;
 use foreshock_types::outlook::Days;
 use foreshock_types::workflow::in_order;
 use foreshock_types::{Bytes, Finding, Millis, Severity};
@@ -30,6 +31,9 @@ pub struct Config {
     format_version: u32,
     /// What the cluster costs, for a budget of `cost`.
     pub prices: Option<Prices>,
+    /// Whether reports and baselines show the values that a profile holds, such as a hot key's. False by default.
+    #[serde(default)]
+    pub values: bool,
     /// The pipelines, by name.
     pub pipelines: BTreeMap<String, Pipeline>,
     /// Their names, each after those that it comes after.
@@ -115,7 +119,7 @@ pub struct Pipeline {
     baseline: Option<String>,
     /// What the forecast must stay within.
     pub budget: Budget,
-    /// Findings that do not fail the check.
+    /// Findings and unknowns that do not fail the check.
     pub accept: Vec<Acceptance>,
 }
 
@@ -158,12 +162,14 @@ pub enum Percentile {
     P90,
 }
 
-/// A finding that is known and accepted.
+/// A finding or an unknown that is accepted.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
     /// The finding's name.
-    pub rule: String,
+    pub rule: Option<String>,
+    /// Or else the unknown's subject, as the report gives it.
+    pub unknown: Option<String>,
     /// Only where it is about this table.
     table: Option<String>,
     /// Only where it is about this column.
@@ -173,11 +179,38 @@ pub struct Acceptance {
 }
 
 impl Acceptance {
+    /// The rule or the subject.
+    pub fn name(&self) -> &str {
+        self.rule.as_ref().or(self.unknown.as_ref()).map_or("", String::as_str)
+    }
+
+    pub fn excuses(&self, unknown: &Unknown) -> bool {
+        self.unknown.as_ref().is_some_and(|subject| subject.trim().eq_ignore_ascii_case(&unknown.subject))
+    }
+
+    fn validate(&self) -> Result<()> {
+        let rules = || foreshock_findings::rules().map(|rule| rule.name);
+        match (&self.rule, &self.unknown) {
+            (Some(rule), None) => ensure!(
+                rules().any(|known| known == rule),
+                "no finding is called `{rule}`.{}",
+                did_you_mean(rule, rules())
+            ),
+            (None, Some(_)) => ensure!(
+                self.table.is_none() && self.column.is_none(),
+                "an unknown is accepted by its subject alone: leave out `table` and `column`"
+            ),
+            _ => bail!("each `accept` needs either a finding's `rule` or the subject of an `unknown`"),
+        }
+        ensure!(!self.reason.trim().is_empty(), "say in `reason` why `{}` is accepted", self.name());
+        Ok(())
+    }
+
     pub fn covers(&self, finding: &Finding) -> bool {
         let fits = |wanted: &Option<String>, found: &Option<String>| {
             wanted.as_ref().is_none_or(|wanted| found.as_ref().is_some_and(|found| found.eq_ignore_ascii_case(wanted)))
         };
-        self.rule == finding.rule
+        self.rule.as_ref() == Some(&finding.rule)
             && fits(&self.table, &finding.place.table)
             && fits(&self.column, &finding.place.column)
     }
@@ -289,16 +322,7 @@ impl Pipeline {
             (false, None) => bail!("its `growth` is held to no budget: add `lasts = \"1 year\"` to its budget"),
             _ => {}
         }
-        let rules = || foreshock_findings::rules().map(|rule| rule.name);
-        for Acceptance { rule, reason, .. } in &self.accept {
-            ensure!(
-                rules().any(|known| known == rule),
-                "no finding is called `{rule}`.{}",
-                did_you_mean(rule, rules())
-            );
-            ensure!(!reason.trim().is_empty(), "say in `reason` why `{rule}` is accepted");
-        }
-        Ok(())
+        self.accept.iter().try_for_each(Acceptance::validate)
     }
 
     /// Where the baseline of the pipeline `name` is kept, for a file in `folder`.

@@ -5,14 +5,14 @@ use foreshock_model::outlook::Question;
 use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts::failure;
 use foreshock_report::{percent, plural};
-use foreshock_types::forecast::{CodeChange, Cost, Forecast, Interval};
+use foreshock_types::forecast::{CodeChange, Cost, Forecast, Interval, Unknown, Verdict};
 use foreshock_types::outlook::{Days, Outlook};
 use foreshock_types::workflow::{BuildForecast, Handover, sum};
 use foreshock_types::{Bytes, Finding, Severity};
 use serde::Serialize;
 
 use super::chain::Foreseen;
-use super::config::{Config, Percentile, Pipeline, Prices};
+use super::config::{Acceptance, Config, Percentile, Pipeline, Prices};
 use super::values::Written;
 use crate::commands::runs::outlook;
 
@@ -27,6 +27,8 @@ const TRIVIAL_BYTES: f64 = (64 * Bytes::MIB.0) as f64;
 pub struct Judgement {
     pub name: String,
     pub ok: bool,
+    /// The forecast's own, whatever is accepted. `unknown` where there is none, or it is of a part of the run.
+    pub verdict: Verdict,
     /// Why it could not be forecast.
     pub error: Option<String>,
     pub duration_s: Option<Interval>,
@@ -51,7 +53,12 @@ pub struct Judgement {
     /// Those that are not accepted.
     pub findings: Vec<Finding>,
     pub accepted: Vec<Accepted>,
-    /// The rules of acceptances that cover no finding.
+    /// What keeps it from a `pass`, and is not accepted.
+    pub unknowns: Vec<Unknown>,
+    pub accepted_unknowns: Vec<AcceptedUnknown>,
+    /// What the readers of its logs, profiles and settings warned of.
+    pub warnings: Vec<String>,
+    /// The rules and subjects of acceptances that cover nothing.
     pub unused_acceptances: Vec<String>,
     /// The file that annotations point at.
     #[serde(skip)]
@@ -73,6 +80,13 @@ pub struct Accepted {
     pub reason: String,
 }
 
+#[derive(Serialize)]
+pub struct AcceptedUnknown {
+    #[serde(flatten)]
+    pub unknown: Unknown,
+    pub reason: String,
+}
+
 /// `earlier` holds the pipelines that it comes after.
 pub fn judge(
     pipeline: &Pipeline,
@@ -90,6 +104,7 @@ pub fn judge(
     let start = ends.collect::<Result<Vec<_>>>()?.into_iter().fold(Interval::default(), later);
     let finish = sum([start, forecast.quantities.duration_s]);
     let mut judgement = Judgement {
+        verdict: if foreseen.partial.is_some() { forecast.verdict.max(Verdict::Unknown) } else { forecast.verdict },
         duration_s: Some(forecast.quantities.duration_s),
         finish_s: Some(finish),
         handed: foreseen.handovers,
@@ -105,9 +120,23 @@ pub fn judge(
             None => judgement.findings.push(finding),
         }
     }
-    let unused = pipeline.accept.iter().filter(|one| !forecast.findings.iter().any(|finding| one.covers(finding)));
-    judgement.unused_acceptances = unused.map(|acceptance| acceptance.rule.clone()).collect();
+    let decisive = || forecast.unknowns.iter().filter(|unknown| unknown.is_decisive());
+    for unknown in decisive().cloned() {
+        match pipeline.accept.iter().find(|acceptance| acceptance.excuses(&unknown)) {
+            Some(Acceptance { reason, .. }) => {
+                judgement.accepted_unknowns.push(AcceptedUnknown { unknown, reason: reason.clone() })
+            }
+            None => judgement.unknowns.push(unknown),
+        }
+    }
+    let is_used = |one: &&Acceptance| {
+        forecast.findings.iter().any(|finding| one.covers(finding)) || decisive().any(|unknown| one.excuses(unknown))
+    };
+    let unused = pipeline.accept.iter().filter(|one| !is_used(one));
+    judgement.unused_acceptances = unused.map(|acceptance| acceptance.name().to_owned()).collect();
     let mut checks = vec![outcome(forecast, &judgement), severity(pipeline, &judgement.findings)];
+    checks.extend(foreseen.partial.map(part_of_a_run));
+    checks.extend(unknowns(forecast, &judgement));
     checks.extend(amounts(pipeline, config.prices.as_ref(), forecast, finish)?);
     let allowed = pipeline.budget.regression.map_or(DEFAULT_REGRESSION, |written| written.0.0);
     checks.extend(baseline.map(|baseline| regression(forecast, baseline, allowed)));
@@ -121,6 +150,31 @@ pub fn judge(
         judgement.outlook = Some(outlook);
     }
     Ok(Judgement { ok: checks.iter().all(|check| check.ok), checks, ..judgement })
+}
+
+/// No acceptance covers this, since what is missing could be anything.
+fn part_of_a_run(why: &str) -> Check {
+    let detail = format!(
+        "the dev run is only a part of the pipeline, since {why}: run it again to its end, or select whole work with \
+         `flags = [\"--job-group=NAME\"]`"
+    );
+    Check { name: "whole_run".to_owned(), ok: false, detail }
+}
+
+/// An `unknown` is excused only if it has decisive unknowns, and all of them are accepted.
+fn unknowns(forecast: &Forecast, judgement: &Judgement) -> Option<Check> {
+    let subjects: Vec<String> = judgement.unknowns.iter().map(|unknown| format!("`{}`", unknown.subject)).collect();
+    let (ok, detail) = match (subjects.is_empty(), judgement.accepted_unknowns.len()) {
+        (false, _) => {
+            (false, format!("not known: {}. Find out, or name it as `unknown` under `accept`", subjects.join(", ")))
+        }
+        (true, 0) if forecast.verdict != Verdict::Unknown => return None,
+        (true, 0) => {
+            (false, "its time is open by more than ten times: give it a larger dev run, or profiles".to_owned())
+        }
+        (true, count) => (true, format!("{} accepted", plural(count, "unknown"))),
+    };
+    Some(Check { name: "unknowns".to_owned(), ok, detail })
 }
 
 /// A foreseen failure is excused only if it has findings, and all of them are accepted.

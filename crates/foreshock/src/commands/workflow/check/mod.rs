@@ -14,7 +14,7 @@ use foreshock_io::Location;
 use foreshock_types::forecast::Forecast;
 use serde_json::json;
 
-use self::chain::Chain;
+use self::chain::{Chain, Foreseen};
 use self::config::{Config, FILE_NAME, Pipeline, resolve};
 use self::judge::Judgement;
 use self::workflow::Workflow;
@@ -75,14 +75,21 @@ impl Args {
         for name in config.order.iter().filter(|name| self.is_chosen(&config, name)) {
             let pipeline = &config.pipelines[name];
             // One pipeline's missing log must not hide what the others would show.
-            let judgement = chain.forecast(name, pipeline).and_then(|foreseen| {
-                let baseline = self.baseline(pipeline, &pipeline.baseline(name, folder), &foreseen.forecast)?;
+            let (judgement, warnings) = output::gathering_warnings(|| {
+                let foreseen = chain.forecast(name, pipeline)?;
+                let baseline = self.baseline(pipeline, &pipeline.baseline(name, folder), &foreseen)?;
                 judge::judge(pipeline, &config, foreseen, baseline.as_ref(), &judgements)
             });
             let judgement = judgement
                 .unwrap_or_else(|error| Judgement { error: Some(format!("{error:#}")), ..Judgement::default() });
             let source = pipeline.source.as_ref().map_or(file.display().to_string(), |source| resolve(folder, source));
-            judgements.push(Judgement { name: name.clone(), after: pipeline.after.0.clone(), source, ..judgement });
+            judgements.push(Judgement {
+                name: name.clone(),
+                after: pipeline.after.0.clone(),
+                source,
+                warnings,
+                ..judgement
+            });
         }
         self.print(&judgements)?;
         if let Some((name, error)) = judgements.iter().find_map(|one| Some((&one.name, one.error.as_ref()?))) {
@@ -108,9 +115,12 @@ impl Args {
         overwrite::refuse(updated.map(|(_, path)| path), inputs())
     }
 
-    fn baseline(&self, pipeline: &Pipeline, path: &str, forecast: &Forecast) -> Result<Option<Forecast>> {
+    fn baseline(&self, pipeline: &Pipeline, path: &str, foreseen: &Foreseen) -> Result<Option<Forecast>> {
         if self.update_baseline {
-            stored::save(path.as_ref(), forecast)?;
+            if let Some(why) = foreseen.partial {
+                bail!("a part of a run makes no baseline, and {why}: run it again to its end");
+            }
+            stored::save(path.as_ref(), &foreseen.forecast)?;
             output::note(format!("Wrote the baseline {path}"));
         }
         let has_baseline = self.update_baseline || pipeline.needs_baseline() || Path::new(path).exists();

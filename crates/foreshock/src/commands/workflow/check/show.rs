@@ -4,7 +4,7 @@ use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts::interval;
 use foreshock_report::views::workflow::models;
 use foreshock_report::{Document, Table, Tone, plural, printable};
-use foreshock_types::forecast::PlanChange;
+use foreshock_types::forecast::{PlanChange, Unknown, Verdict};
 use foreshock_types::outlook::Outlook;
 use foreshock_types::{Finding, Severity};
 
@@ -26,20 +26,29 @@ pub fn document(pipelines: &[Judgement], workflow: Option<&Workflow>) -> Documen
         if let Some(error) = &pipeline.error {
             document.paragraph(format!("Cannot forecast: {error}"));
         }
+        document.paragraph(format!("Verdict: {}.", pipeline.verdict));
         let mut table = Table::new(["check", "result", "detail"]);
         for check in &pipeline.checks {
             table.row([check.name.as_str(), if check.ok { "pass" } else { "FAIL" }, &check.detail]);
         }
         document.table(table);
+        document.list(pipeline.warnings.iter().map(|warning| format!("warning: {warning}")));
+        document.list(pipeline.unknowns.iter().map(doubt));
         document.list(pipeline.change.iter().flat_map(|change| &change.plan).map(plan_change));
         pipeline.dbt.iter().for_each(|build| _ = document.append(models(build)));
         document.paragraph(pipeline.outlook.as_ref().and_then(remedy).unwrap_or_default());
         document.ranked_findings(&pipeline.findings);
         let accepted = pipeline.accepted.iter().map(|one| format!("accepted `{}`: {}", one.finding.rule, one.reason));
         let unused = pipeline.unused_acceptances.iter().map(|rule| format!("`{rule}` is accepted but no longer found"));
-        document.list(accepted.chain(unused));
+        let unknowns = pipeline.accepted_unknowns.iter();
+        let unknowns = unknowns.map(|one| format!("accepted `{}`: {}", one.unknown.subject, one.reason));
+        document.list(accepted.chain(unknowns).chain(unused));
     }
     document
+}
+
+fn doubt(Unknown { subject, danger, remedy, .. }: &Unknown) -> String {
+    format!("not known: {subject} ({}). {remedy}", danger.as_deref().unwrap_or_default())
 }
 
 fn plan_change(PlanChange { kind, before, after, .. }: &PlanChange) -> String {
@@ -79,6 +88,15 @@ pub fn annotations(pipelines: &[Judgement]) -> String {
         for check in pipeline.checks.iter().filter(|check| !check.ok) {
             annotate("error", &check.name, std::slice::from_ref(&check.detail));
         }
+        if pipeline.verdict != Verdict::Pass {
+            let level = if pipeline.ok { "notice" } else { "error" };
+            let lines =
+                [format!("verdict: {}", pipeline.verdict)].into_iter().chain(pipeline.unknowns.iter().map(doubt));
+            annotate(level, "verdict", &Vec::from_iter(lines));
+        }
+        for warning in &pipeline.warnings {
+            annotate("warning", "input", std::slice::from_ref(warning));
+        }
         for finding in &pipeline.findings {
             let level = match finding.severity {
                 Severity::Error => "error",
@@ -108,7 +126,13 @@ fn suite(pipeline: &Judgement) -> String {
     let case = |name: &str, body: String| {
         format!("    <testcase classname=\"foreshock.{suite}\" name=\"{name}\">{body}</testcase>\n")
     };
-    let evidence: String = pipeline.findings.iter().flat_map(lines).map(|line| xml(&line) + "\n").collect();
+    let evidence: String = pipeline
+        .unknowns
+        .iter()
+        .map(doubt)
+        .chain(pipeline.findings.iter().flat_map(lines))
+        .map(|line| xml(&line) + "\n")
+        .collect();
     let checks = pipeline.checks.iter().map(|check| match xml(&check.detail) {
         detail if check.ok => case(&check.name, format!("<system-out>{detail}</system-out>")),
         detail => case(&check.name, format!("<failure message=\"{detail}\">{evidence}</failure>")),
@@ -116,5 +140,9 @@ fn suite(pipeline: &Judgement) -> String {
     let error = pipeline.error.iter().map(|error| case("forecast", format!("<error message=\"{}\"/>", xml(error))));
     let (errors, failures) = (error.len(), pipeline.checks.iter().filter(|check| !check.ok).count());
     let counts = format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\"", checks.len() + errors);
-    format!("  <testsuite name=\"{suite}\" {counts}>\n{}  </testsuite>\n", checks.chain(error).collect::<String>())
+    let verdict = format!("    <properties><property name=\"verdict\" value=\"{}\"/></properties>\n", pipeline.verdict);
+    let warnings: String = pipeline.warnings.iter().map(|warning| format!("warning: {}\n", xml(warning))).collect();
+    let warnings = (!warnings.is_empty()).then(|| format!("    <system-err>{warnings}</system-err>\n"));
+    let cases: String = checks.chain(error).chain(warnings).collect();
+    format!("  <testsuite name=\"{suite}\" {counts}>\n{verdict}{cases}  </testsuite>\n")
 }
