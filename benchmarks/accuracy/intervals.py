@@ -78,7 +78,12 @@ def cluster_runs(folder: Path) -> Iterator[tuple[str, list[str], float]]:
     """Each run's cluster, the arguments that forecast it from `folder`, and its time."""
     if (folder / "pairs.json").exists():
         pairs = json.loads((folder / "pairs.json").read_text())
-        yield from ((pair["source"], pair["args"], pair["actual_s"]) for pair in pairs if pair["kind"] == "tpcds")
+        for pair in (pair for pair in pairs if pair["kind"] == "tpcds"):
+            flags = [
+                f"--job-group={pair['job_group']}",
+                *(f"--rows={name}={rows}" for name, rows in pair["rows"].items()),
+            ]
+            yield pair["source"], pair["args"] + flags, pair["actual_s"]
         return
     sizes = list(csv.DictReader((folder / "rows.csv").read_text().splitlines()))
     groups = tables_by_group(folder / "dev.zstd", [size["table"] for size in sizes])

@@ -77,13 +77,10 @@ impl Timed {
         // The slowest of more tasks is slower. A long task averages its delays out, so they grow as its root.
         let tail = prices.tail_s * (self.run_s / count).sqrt() * count.min(slots).ln() / TAIL_TASKS.ln();
         let launching = (prices.driver_task_s * count - self.run_s / slots).max(0.0);
-        // A task waits for a slot on a host that holds its block, which is as likely as the stage fills the slots.
+        // A task waits for a slot on a host that holds its block.
         let reads_blocks = platform.reads_hdfs() && stage.total(|tasks| tasks.work[Work::FileOpen]) > 0.0;
         let locality_wait_s = platform.conf.millis("spark.locality.wait").unwrap_or(0) as f64 / 1000.0;
-        prices.stage_s
-            + tail
-            + launching
-            + if reads_blocks { prices.locality_waits * locality_wait_s * (count / slots).min(1.0) } else { 0.0 }
+        prices.stage_s + tail + launching + if reads_blocks { prices.locality_waits * locality_wait_s } else { 0.0 }
     }
 
     pub fn longest_with_warm_up_s(&self) -> f64 {
