@@ -152,8 +152,9 @@ pub const UNCOUNTED_SPREAD: f64 = 0.4;
 pub const WIDTH_SPREAD: f64 = 0.47;
 /// An input whose size nobody gave grows, one time in ten, as this power of the largest input.
 pub const UNSIZED_EXPONENT: f64 = 0.5;
-/// The share of the rows that one key holds, in a column that nobody measured: one time in ten, and at worst.
-pub const UNSEEN_HOT_SHARES: [f64; 2] = [0.01, 0.7];
+/// The share of the rows that one key holds, in a column that nobody measured: one time in ten, as a null or a
+/// default often does, and at worst.
+pub const UNSEEN_HOT_SHARES: [f64; 3] = [0.01, 0.1, 0.7];
 /// Values this wide are documents, blobs or lists, which have no natural size.
 pub const DOCUMENT_BYTES: f64 = 256.0;
 /// Nobody hints the broadcast of a table that is known to be larger than this.
@@ -230,6 +231,8 @@ pub const LEAST_ENCODED_BYTES: f64 = 4096.0;
 /// With fewer tasks or seconds, a stage's unevenness is only warm-up and chance.
 pub const LEAST_UNEVEN_TASKS: u64 = 4;
 pub const LEAST_UNEVEN_RUN_S: f64 = 20.0;
+/// A hot key shows in a run whose shuffle has so many tasks.
+pub const TASKS_SHOWING_SKEW: u64 = 16;
 /// A limit of fewer rows is part of the job, not a way to keep dev small.
 pub const LEAST_SAMPLE_ROWS: u64 = 100;
 /// A scan that gives less than this share of the rows that its files should hold has skipped row groups.

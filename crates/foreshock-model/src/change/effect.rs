@@ -29,7 +29,7 @@ const LEAST_STAGE_CHANGE: f64 = 0.01;
 const LEAST_MODELLED_SHARE: f64 = 1.0 / 3.0;
 
 /// The measured figure, moved as the model's moves. A fall is taken in proportion, so that it ends at zero.
-fn anchored(measured: f64, before: f64, after: f64) -> f64 {
+pub(super) fn anchored(measured: f64, before: f64, after: f64) -> f64 {
     if after < before { measured * after / before } else { measured + (after - before) }
 }
 
@@ -139,6 +139,7 @@ impl Baseline {
             unsized_inputs: self.unsized_inputs.clone(),
         });
         self.keep_new_unknowns(forecast, [&then, &now], runs.after.duration);
+        forecast.unknowns.extend(self.unmeasured_skew(model, [&then, &now], &runs, time.p50));
         self.describe(forecast);
         Ok(Hazards::of(&runs))
     }

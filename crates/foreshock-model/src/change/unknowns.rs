@@ -2,13 +2,17 @@
 
 use std::collections::HashSet;
 
+use foreshock_types::Millis;
 use foreshock_types::forecast::{Forecast, Unknown};
 
 use super::Baseline;
-use crate::defaults::OTHER_DATA_GROWTH;
+use super::effect::{Runs, anchored};
+use crate::defaults::{GUESSES_ALONE, OTHER_DATA_GROWTH, TASKS_SHOWING_SKEW, TIME_TOLERANCE};
+use crate::model::Model;
 use crate::request::Target;
 use crate::scenario::Scenario;
-use crate::uncertainty::Spread;
+use crate::statistics::{Shift, Subject};
+use crate::uncertainty::{Rests, Spread, Words};
 
 impl Baseline {
     /// `forecast` has its time from production's run already, and its unknowns still from a median of `modelled_s`.
@@ -36,5 +40,49 @@ impl Baseline {
             danger: Some("production's run does not show it, so the time is a guess".into()),
             queries: Vec::new(),
         }));
+    }
+
+    /// The hot key under which the change would cost far more than its `median_s`, if nothing rules one out.
+    pub(super) fn unmeasured_skew(
+        &self,
+        model: &Model,
+        [then, now]: [&Scenario; 2],
+        runs: &Runs,
+        median_s: f64,
+    ) -> Option<Unknown> {
+        let (before, rests) = (Rests::of(&runs.before), Rests::of(&runs.after));
+        let has_shown = |subject: &Subject| {
+            let at = before.stakes.get(subject).and_then(|stake| stake.at.as_ref());
+            let mut stages = runs.before.stages.iter().filter(|stage| stage.task_count() >= TASKS_SHOWING_SKEW);
+            at.is_some_and(|at| {
+                stages.any(|stage| {
+                    stage.total(|tasks| tasks.fetched_rows) > 0.0
+                        && stage.nodes.iter().any(|node| node.op.identity == at.op.identity)
+                })
+            })
+        };
+        let mut open = Vec::from_iter(rests.stakes.iter().filter(|(subject, stake)| {
+            matches!(subject, Subject::HotKey(_))
+                && stake.queries.iter().any(|query| self.changed_queries.contains(query))
+                && !has_shown(subject)
+        }));
+        open.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
+        let measured_s = self.production.dev.duration();
+        let times = open.into_iter().take(GUESSES_ALONE).map(|(subject, stake)| {
+            let shift = Shift::Only([subject.clone()].into(), Shift::BAD);
+            let before = self.production.simulate(&Scenario { shift: shift.clone(), ..then.clone() }).duration;
+            let after = model.simulate(&Scenario { shift, ..now.clone() }).duration;
+            (anchored(measured_s, before, after), subject, stake)
+        });
+        let (high_s, subject, stake) = times.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let words = Words { model, run: &runs.after, rests: &rests };
+        (high_s > median_s.max(measured_s) * (1.0 + TIME_TOLERANCE)).then(|| Unknown {
+            subject: words.subject(subject, 0),
+            low_s: Some(median_s),
+            high_s: Some(high_s),
+            remedy: words.remedy(subject),
+            danger: Some(format!("with one, the change makes the run take {}", Millis::from_seconds(high_s))),
+            queries: stake.queries.iter().copied().collect(),
+        })
     }
 }

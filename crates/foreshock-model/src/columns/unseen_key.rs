@@ -14,7 +14,8 @@ impl Sources<'_> {
         let is_folder = origin.profile.as_ref().is_some_and(|profile| profile.is_partition);
         if !column.entity.is_key && !is_folder {
             let position = self.guesses.position(Subject::HotKey(origin.name()), 1.0);
-            let share = UNSEEN_HOT_SHARES[usize::from(position >= Shift::WORST)] * column.ordinary_share();
+            let share = UNSEEN_HOT_SHARES[usize::from(position >= Shift::BAD) + usize::from(position >= Shift::WORST)]
+                * column.ordinary_share();
             if position > 0.0 && share > 1.0 / column.population.value {
                 let unseen = (Key::anonymous(&origin.name().1, usize::MAX), share);
                 let mut hot = Vec::from_iter(column.hot.iter().cloned().chain([unseen]));

@@ -39,7 +39,8 @@ pub enum Shift {
 }
 
 impl Shift {
-    /// Far past the 90th percentile: not what is expected, but what production has been known to hold.
+    /// Past the 90th percentile: not what is expected, but what production often holds, and has been known to.
+    pub const BAD: f64 = 2.0;
     pub const WORST: f64 = 3.0;
 
     pub fn of(&self, subject: &Subject) -> f64 {

@@ -13,8 +13,9 @@ mod worst;
 use foreshock_types::forecast::{Hazard, Unknown};
 
 pub use self::intervals::Spread;
+pub use self::rests::Rests;
 pub use self::self_check::Checked;
-use self::words::Words;
+pub use self::words::Words;
 use crate::model::Model;
 use crate::request::Target;
 use crate::scenario::Scenario;
