@@ -14,6 +14,7 @@ mod compare;
 mod cost;
 mod defaults;
 mod execution;
+mod facts;
 mod fitting;
 mod forecast;
 mod functions;
@@ -28,6 +29,8 @@ pub mod outlook;
 mod planner;
 mod platform;
 mod prices;
+#[cfg(test)]
+mod recorded;
 mod request;
 mod scenario;
 mod schedule;

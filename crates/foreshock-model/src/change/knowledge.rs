@@ -8,7 +8,7 @@ use crate::calibrate::learn;
 use crate::columns::Sources;
 use crate::identity::{Id, hash};
 use crate::ir::{Application, Table, Tables};
-use crate::learned::{Learned, Values, parents};
+use crate::learned::{Learned, Link, Values, parents};
 use crate::model::Model;
 use crate::operators::Pass;
 use crate::statistics::ColumnName;
@@ -82,7 +82,9 @@ impl Dev<'_> {
             }
         }
         learned.widths.iter().for_each(|(name, shown)| known.note_width(*name, *shown));
-        known.links.extend(learned.links.iter().map(|link| link.each_ref().map(renamed)));
+        known
+            .links
+            .extend(learned.links.iter().map(|link| Link { columns: link.columns.each_ref().map(renamed), ..*link }));
         Learned { parents: parents(&known.links, &production.tables), ..known }
     }
 }

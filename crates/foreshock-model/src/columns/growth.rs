@@ -15,7 +15,9 @@ impl Sources<'_> {
     pub(super) fn grow(&self, column: &mut Column, origin: &mut Origin, table: &Table) {
         let (name, growth) = (origin.name(), table.growth());
         let (is_profiled, rows_then) = (column.is_counted(), table.used_rows().max(1.0) / growth);
-        let growth = if is_profiled { growth } else { table.used_rows().max(1.0) / table.dev_rows.max(1.0) };
+        // A table of which dev read no row has no smaller size to grow from.
+        let dev_rows = |table: &Table| if table.dev_rows < 1.0 { table.used_rows().max(1.0) } else { table.dev_rows };
+        let growth = if is_profiled { growth } else { table.used_rows().max(1.0) / dev_rows(table) };
         if is_profiled && table.counted && growth == 1.0 {
             return;
         }
@@ -30,7 +32,7 @@ impl Sources<'_> {
                 _ if column.entity.is_key => f64::INFINITY,
                 (Some(parent), _) => parent.dev_rows.max(1.0),
                 (None, Some(shown)) => shown.population,
-                (None, None) => column.population.value.min(table.dev_rows.max(1.0)),
+                (None, None) => column.population.value.min(dev_rows(table)),
             };
         }
         let values = column.distinct_among(rows_then);

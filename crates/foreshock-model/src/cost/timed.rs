@@ -44,10 +44,10 @@ impl Timed {
         let mut by_time: Vec<(f64, u64)> =
             each_s.iter().zip(&stage.tasks).map(|(seconds, tasks)| (*seconds, tasks.count)).collect();
         by_time.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut passed = 0;
+        let (mut passed, half) = (0, stage.task_count().div_ceil(2));
         let median = by_time.iter().find(|(_, count)| {
             passed += count;
-            passed >= stage.task_count().div_ceil(2)
+            passed >= half
         });
         let parts = [
             all.growing * rates.growing.value * rates.growing.sigma,

@@ -6,6 +6,7 @@ use foreshock_types::plan::{Exchange, ExchangeOrigin, Side};
 use foreshock_types::{Expr, Operator};
 
 use super::naming;
+use crate::facts::Facts;
 use crate::identity::{Id, hash};
 use crate::statistics::Relation;
 
@@ -17,6 +18,8 @@ pub struct Node {
     pub subqueries: Vec<Subquery>,
     /// What it gives, once statistics are estimated.
     pub output: Rc<Relation>,
+    /// What is proved of that, likewise.
+    pub facts: Rc<Facts>,
     /// The planner's own estimate of its size, likewise.
     pub size_in_bytes: f64,
     /// Equal where Spark's `sameResult` holds, once the plan is final.
@@ -131,9 +134,10 @@ impl Node {
             local_read: false,
             change: None,
         };
-        let (output, size_in_bytes) =
-            children.first().map(|child| (child.output.clone(), child.size_in_bytes)).unwrap_or_default();
-        Node { op: Rc::new(op), children: Rc::new(children), subqueries: Vec::new(), output, size_in_bytes, result: 0 }
+        let given = |child: &Node| (child.output.clone(), child.facts.clone(), child.size_in_bytes);
+        let (output, facts, size_in_bytes) = children.first().map(given).unwrap_or_default();
+        let (op, children) = (Rc::new(op), Rc::new(children));
+        Node { op, children, subqueries: Vec::new(), output, facts, size_in_bytes, result: 0 }
     }
 
     /// Tells it from operators that print alike but give other rows.

@@ -1,6 +1,6 @@
 //! An operator's rows in dev, as estimated and as counted.
 
-use crate::defaults::{FEW_ROWS, SKETCH_ERROR, Z90};
+use crate::defaults::{FEW_ROWS, LEAST_REPEATS, SKETCH_ERROR, Z90};
 use crate::prices::{Doubt, Guessed};
 
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +13,8 @@ pub struct Count {
     pub input: f64,
     /// Whether the estimate rested on dev's own profile.
     pub informed: bool,
+    /// Of a join on keys that repeat on both sides: how many each side held.
+    pub keys: Option<[f64; 2]>,
 }
 
 impl Count {
@@ -49,6 +51,15 @@ impl Count {
         }
     }
 
+    /// What it says of a join between so many `keys`. Which of a few keys meet is chance, however many rows they
+    /// have, and the chance evens out as they multiply.
+    pub fn among_keys(&self, keys: Option<[f64; 2]>) -> Count {
+        let Some(([left, right], [more_left, more_right])) = self.keys.zip(keys) else { return *self };
+        let unseen = (1.0 - left * right / (more_left * more_right).max(1.0)).max(0.0);
+        let chance = unseen * (1.0 - left.min(right) / LEAST_REPEATS).max(0.0);
+        Count { estimated: self.estimated * self.factor().powf(chance), ..*self }
+    }
+
     /// What to multiply production's estimate by.
     pub fn factor(&self) -> f64 {
         if self.estimated > 0.0 { self.likely() / self.estimated } else { 1.0 }
@@ -75,7 +86,8 @@ mod tests {
 
     #[test]
     fn the_share_that_dev_was_given_becomes_the_share_that_it_counted() {
-        let count = Count { estimated: 300.0, counted: 900.0, among: 1000.0, input: 1000.0, informed: false };
+        let count =
+            Count { estimated: 300.0, counted: 900.0, among: 1000.0, input: 1000.0, informed: false, keys: None };
         assert!((count.share(0.3, 1.0) - 0.9).abs() < 1e-9);
         assert!((0.9..1.0).contains(&count.share(0.6, 1.0)));
     }

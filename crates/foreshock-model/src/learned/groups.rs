@@ -12,6 +12,8 @@ pub struct Groups {
     pub informed: bool,
     /// The groups before any fit, and as counted.
     pub count: Count,
+    /// Where no fit gave dev's count: the nearest that one came. None is then used.
+    pub nearest: Option<f64>,
     /// How the bound on an open key grows with the rows.
     exponent: f64,
 }
@@ -48,13 +50,13 @@ impl Groups {
         let rows = grouping.input_rows;
         let count = |fit: &Fit| grouping.count(rows, 1.0, fit);
         let mut fit = Fit::default();
-        let blind = Count { estimated: count(&fit), counted, among: 0.0, input: rows, informed };
+        let blind = Count { estimated: count(&fit), counted, among: 0.0, input: rows, informed, keys: None };
         if grouping.sets.iter().any(|(keys, _)| keys.is_open()) {
             // With no value repeated, the population is only known to be far larger than the rows.
             fit.most = occupancy::domain(counted, rows).min(counted * counted);
             let columns = grouping.sets.iter().flat_map(|(keys, _)| &keys.columns);
             let exponent = columns.map(|column| guessed_exponent(&column.data_type, fit.most)).fold(0.0, f64::max);
-            return Groups { fit, task_fit: fit, informed, count: blind, exponent };
+            return Groups { fit, task_fit: fit, informed, count: blind, nearest: None, exponent };
         }
         // Where a profile counted this very key, it has shown already how its columns go together.
         let may_combine = !grouping.sets.iter().all(|(keys, _)| keys.is_profiled()) || rows >= LARGEST_CLUMP * counted;
@@ -73,6 +75,10 @@ impl Groups {
         if may_combine && !is_near(count(&fit), counted) {
             let at = |log: f64| Fit { combinations: log.exp(), ..fit };
             fit = at(solve(-60.0, 10.0, counted, |log| count(&at(log))));
+            if !is_near(count(&fit), counted) {
+                let (nearest, fit) = (Some(count(&fit)), Fit::default());
+                return Groups { fit, task_fit: fit, informed, count: blind, nearest, exponent: 0.0 };
+            }
         }
         let task_fit = partial.filter(|(_, tasks)| *tasks >= 2.0).map_or(fit, |(groups, tasks)| {
             let count = |fit: &Fit| grouping.count(rows / tasks, 1.0 / tasks, fit);
@@ -82,7 +88,7 @@ impl Groups {
                 with_clumps(fit, rows / tasks, groups / tasks, count)
             }
         });
-        Groups { fit, task_fit, informed, count: blind, exponent: 0.0 }
+        Groups { fit, task_fit, informed, count: blind, nearest: None, exponent: 0.0 }
     }
 
     /// Both fits for `rows`. `guess` tells where to take the growth of an open key, for its spread.

@@ -3,13 +3,16 @@
 mod count;
 mod groups;
 mod links;
+mod misses;
 
 use std::collections::{BTreeMap, HashMap};
 
 pub use self::count::Count;
 pub use self::groups::Groups;
-pub use self::links::parents;
+pub use self::links::{Link, parents};
+pub use self::misses::{Check, Miss};
 use crate::defaults::{LEAST_GROWTH_SHOWN, LEAST_REPEATS, WIDTH_SPREAD};
+use crate::facts::Premise;
 use crate::identity::Id;
 use crate::statistics::{Column, ColumnName, Figure, Guesses, Size, Subject};
 
@@ -25,12 +28,13 @@ pub struct Learned {
     /// By [`Size::name`].
     pub widths: HashMap<Id, Width>,
     pub values: BTreeMap<ColumnName, Values>,
-    /// The pairs of columns that joins equate.
-    pub links: Vec<[ColumnName; 2]>,
+    pub links: Vec<Link>,
     /// For each key that joins tie to another: the column that holds each of its values once.
     pub parents: BTreeMap<ColumnName, ColumnName>,
     /// The shares of hot keys that uneven tasks gave away.
     pub hot_shares: BTreeMap<ColumnName, Vec<f64>>,
+    /// In the order of the run.
+    pub misses: Vec<Miss>,
 }
 
 /// How a guessed width is to be corrected.
@@ -56,6 +60,24 @@ pub struct Values {
 }
 
 impl Learned {
+    /// A plan may hold one operator many times.
+    pub fn note_miss(&mut self, miss: Miss) {
+        if !self.misses.iter().any(|known| known.at == miss.at && known.check == miss.check) {
+            self.misses.push(miss);
+        }
+    }
+
+    /// Whether a count broke a bound that rested on these columns.
+    pub fn refutes(&self, premise: &Premise) -> bool {
+        let is_broken = |miss: &Miss| matches!(&miss.check, Check::BoundBroken(premises) if premises.iter().any(|own| own.is_about(premise)));
+        self.misses.iter().any(is_broken)
+    }
+
+    /// Whether an operator's count broke what its plan proves, and so is no count of its rows.
+    pub fn is_unbounded(&self, operator: Id) -> bool {
+        self.misses.iter().any(|miss| miss.at == operator && miss.check == Check::BoundBroken(Vec::new()))
+    }
+
     pub fn note_width(&mut self, name: Id, width: Width) {
         if self.widths.get(&name).is_none_or(|known| width.shared_by < known.shared_by) {
             self.widths.insert(name, width);
@@ -104,6 +126,11 @@ impl Learned {
             groups: rename(&self.groups, identities),
             domains: rename(&self.domains, identities),
             stored: rename(&self.stored, identities),
+            misses: self
+                .misses
+                .iter()
+                .filter_map(|miss| Some(Miss { at: *identities.get(&miss.at)?, ..miss.clone() }))
+                .collect(),
             ..self.clone()
         }
     }

@@ -7,6 +7,7 @@ use foreshock_types::{Attribute, DataType};
 
 use super::{Context, Rule, planned_row_bytes, run};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::ir::{Node, Tables};
 use crate::statistics::{Column, Relation};
 use crate::work::Work;
@@ -19,6 +20,17 @@ const MOST_DICTIONARY_VALUES: f64 = 32_767.0;
 pub struct CachedScan<'a>(pub &'a [Attribute]);
 
 impl Rule for CachedScan<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let (mut facts, fields) = (node.children[0].facts.extended(), &node.input().fields);
+        let cached = |name: &Attribute| {
+            let mut alike = fields.iter().filter(|(_, own)| own.eq_ignore_ascii_case(&name.name));
+            let by_name = alike.next().filter(|_| alike.next().is_none());
+            Some((name.id, fields.iter().find(|(id, _)| *id == name.id).or(by_name)?.0))
+        };
+        facts.rename(self.0.iter().filter_map(cached));
+        Some(facts)
+    }
+
     /// A cached plan keeps the ids of the query that first ran it, so its columns are found by name if need be.
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         let input = node.input();

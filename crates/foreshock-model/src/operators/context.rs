@@ -12,9 +12,9 @@ use crate::columns::{Sources, stored_bytes};
 use crate::defaults::UNCOUNTED_SPREAD;
 use crate::identity::Id;
 use crate::ir::{Node, Tables};
-use crate::learned::{Count, Learned};
+use crate::learned::{Count, Learned, Miss};
 use crate::prices::{Doubt, Guessed};
-use crate::statistics::{Column, Figure, Guesses, Subject};
+use crate::statistics::{Basis, Column, Figure, Guesses, Subject};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
@@ -47,6 +47,18 @@ pub struct Estimate {
     /// Whether it rests on profiles.
     pub informed: bool,
     pub reason: &'static str,
+    /// As [`Count::keys`].
+    pub keys: Option<[f64; 2]>,
+}
+
+impl Estimate {
+    pub fn new(rows: f64, informed: bool, reason: &'static str) -> Estimate {
+        Estimate { rows, among: None, informed, reason, keys: None }
+    }
+
+    pub fn among(self, rows: f64) -> Estimate {
+        Estimate { among: Some(rows), ..self }
+    }
 }
 
 impl<'a> Context<'a> {
@@ -103,16 +115,44 @@ impl<'a> Context<'a> {
     }
 
     pub fn rows(&mut self, node: &Node, estimate: Estimate) -> Figure {
-        self.corrected(node, estimate, self.counted(node))
+        let rows = self.corrected(node, estimate, self.counted(node));
+        self.bounded(node, rows)
+    }
+
+    /// The one place where an estimate meets its bound, once dev's count has corrected it. A count is never cut: if it
+    /// is above the bound, the bound was wrong.
+    pub fn bounded(&mut self, node: &Node, rows: Figure) -> Figure {
+        let (bound, at) = (&node.facts.bound, node.op.identity);
+        if self.counted(node).is_some() && rows.is_measured() {
+            let miss = Miss::of_bound(at, bound, rows.value).filter(|_| self.pass == Pass::Learn);
+            miss.into_iter().for_each(|miss| self.learned.to_mut().note_miss(miss));
+            return rows;
+        }
+        match rows.value / bound.most {
+            _ if rows.value <= bound.most || self.learned.is_unbounded(at) => rows,
+            // So slight a cut leaves the estimate what it was.
+            ..=1.01 => rows.at(bound.most),
+            _ if bound.is_assumed() => Figure::assumed(bound.most, bound.reason),
+            _ => Figure { value: bound.most, basis: rows.basis.max(Basis::Derived), reason: bound.reason },
+        }
+    }
+
+    /// The rows by which an estimated operator bounds those above it. A run's counts are held only against counts.
+    pub fn bounding_rows(&self, node: &Node) -> Option<f64> {
+        match self.counted(node) {
+            _ if self.pass == Pass::Forecast => Some(node.rows()),
+            Some(counted) if node.children.is_empty() => Some(counted.max(node.rows())),
+            counted => counted.filter(|_| node.output.rows.is_measured()).map(|_| node.rows()),
+        }
     }
 
     /// `counted` is the run's own count of what was estimated.
     pub fn corrected(&mut self, node: &Node, estimate: Estimate, counted: Option<f64>) -> Figure {
-        let Estimate { rows, among, informed, reason } = estimate;
+        let Estimate { rows, among, informed, reason, keys } = estimate;
         if let Some(counted) = counted {
             if self.pass == Pass::Learn {
                 let input = self.input_rows(node);
-                let count = Count { estimated: rows, counted, among: among.unwrap_or(0.0), input, informed };
+                let count = Count { estimated: rows, counted, among: among.unwrap_or(0.0), input, informed, keys };
                 self.learned.to_mut().counts.insert(node.op.identity, count);
             }
             return Figure::measured(counted, "the run's own count");
@@ -123,7 +163,7 @@ impl<'a> Context<'a> {
                 Some(among) => {
                     Figure::derived(among * count.share(rows / among, shifted), "the share that dev counted")
                 }
-                None => Figure::derived(rows * count.factor() * shifted, "scaled from dev's count"),
+                None => Figure::derived(rows * count.among_keys(keys).factor() * shifted, "scaled from dev's count"),
             },
             _ if informed => Figure::derived((rows * shifted).min(among.unwrap_or(f64::MAX).max(rows)), reason),
             _ => Figure::assumed((rows * shifted).min(among.unwrap_or(f64::MAX)), reason),

@@ -7,6 +7,7 @@ use foreshock_types::plan::{Exchange, ExchangeOrigin, Partitioning};
 
 use super::{Context, Pass, Rule};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions;
 use crate::ir::Node;
 use crate::learned::Width;
@@ -16,6 +17,10 @@ use crate::work::Work;
 pub struct Broadcast;
 
 impl Rule for Broadcast {
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        None
+    }
+
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         node.children[0].output.clone()
     }
@@ -26,6 +31,10 @@ impl Rule for Broadcast {
 }
 
 impl Rule for Exchange {
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        None
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         if context.pass == Pass::Discover {
             discover_widths(node, context);

@@ -1,5 +1,6 @@
 //! Gives each row once for each projection, for grouping sets and distinct aggregates.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use foreshock_types::{Attribute, Expr};
@@ -9,6 +10,7 @@ use super::project::project;
 use super::union::stack;
 use super::{Context, Rule, narrowed_size, through};
 use crate::execution::{Flow, Task};
+use crate::facts::{Facts, Var};
 use crate::ir::{Node, Tables};
 use crate::statistics::{Detail, Relation};
 
@@ -18,6 +20,37 @@ pub struct Expand<'a> {
 }
 
 impl Rule for Expand<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let (mut facts, copy) = node.children[0].facts.copied(self.projections.len() as f64);
+        // A list that Spark cut short has lost its places, and perhaps some of the copies.
+        let is_whole = |list: &Vec<Expr>| {
+            list.len() == self.output.len() && !list.iter().any(|expr| matches!(expr, Expr::Unparsed(..)))
+        };
+        if self.projections.is_empty() || !self.projections.iter().all(is_whole) {
+            return Some(Facts::default());
+        }
+        let mut made = Vec::new();
+        for (place, name) in self.output.iter().enumerate() {
+            let values: Vec<&Expr> = self.projections.iter().map(|list| &list[place]).collect();
+            let different: HashSet<&Expr> = values.iter().copied().collect();
+            let varying = values.iter().filter(|value| !matches!(value, Expr::Literal(_)));
+            let mut from: Vec<Var> = varying.map(|value| facts.variable(value, node.input())).collect();
+            let var = facts.fresh();
+            match from[..] {
+                [same, ..] if different.len() == 1 => facts.tie(var, same),
+                // The grouping id.
+                [] if different.len() == values.len() => facts.tie(var, copy),
+                _ => {
+                    from.push(copy);
+                    facts.depend(&from, var);
+                }
+            }
+            made.push((name.id, var));
+        }
+        made.into_iter().for_each(|(id, var)| facts.name(id, var));
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let copy = |list: &Vec<Expr>| {
             let mut copy = Relation::new(node.input().rows);
@@ -30,7 +63,7 @@ impl Rule for Expand<'_> {
         let copies: Rc<[Relation]> = self.projections.iter().map(copy).collect();
         let mut output = stack(&copies.iter().collect::<Vec<_>>(), false);
         let reason = "one copy for each projection";
-        output.rows = context.rows(node, Estimate { rows: output.rows(), among: None, informed: true, reason });
+        output.rows = context.rows(node, Estimate::new(output.rows(), true, reason));
         Rc::new(Relation { detail: Detail::Projections(copies), ..output })
     }
 

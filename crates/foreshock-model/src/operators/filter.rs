@@ -1,18 +1,22 @@
 //! Keeps the rows that meet a condition, or that a runtime bloom filter might contain.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foreshock_types::plan::Scan;
 use foreshock_types::{Expr, Operator};
 
 use super::context::Estimate;
+use super::join::shared_domain;
+use super::window::ranks::{Ranks, compared};
 use super::{Context, Rule, through};
 use crate::columns::describe;
 use crate::defaults::SET_BIT_BYTES;
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::{conditions, evaluate};
 use crate::ir::{Node, Purpose, Table};
-use crate::statistics::{Figure, Origin, Relation};
+use crate::statistics::{Basis, Figure, Origin, Relation};
 
 /// `spark.sql.optimizer.runtime.bloomFilter.numBits`, and the hash functions that its expected million items give.
 const BLOOM_BITS: f64 = 8_388_608.0;
@@ -21,6 +25,14 @@ const BLOOM_HASHES: i32 = 6;
 pub struct Filter<'a>(pub &'a Expr);
 
 impl Rule for Filter<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let mut facts = node.children[0].facts.subset();
+        if facts.meet(self.0, node.input()) {
+            facts.bound_by(facts.most_rows_a_value(&[]).because("at most the rows that the values it keeps can have"));
+        }
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let (child, mut output) = (&node.children[0], node.input().passed_on());
         if node.is_runtime_filter() {
@@ -30,13 +42,13 @@ impl Rule for Filter<'_> {
         if let (Operator::Scan(scan), Some(table)) = (child.operator(), context.tables.of(child)) {
             use_filtered_profile(table, scan, &mut left, &mut output);
         }
-        let kept = conditions::apply(&mut output, left.into_iter(), false);
+        let (by_rank, basis) = keep_ranks(child, &mut left, &mut output);
+        let mut kept = conditions::apply(&mut output, left.into_iter(), false);
+        (kept.share, kept.informed) = (kept.share * by_rank, kept.informed && basis == Basis::Measured);
         let reason =
             if kept.informed { "the share that the profile gives" } else { "the usual share for such conditions" };
-        let estimate =
-            Estimate { rows: output.rows() * kept.share, among: Some(child.rows()), informed: kept.informed, reason };
+        let estimate = Estimate::new(output.rows() * kept.share, kept.informed, reason).among(child.rows());
         output.rows = context.rows(node, estimate);
-        output.rows.value = output.rows().min(child.rows());
         output.detail = node.input().detail.of_each_copy(|copy| {
             let mut kept = copy.passed_on();
             kept.rows.value *= conditions::apply(&mut kept, [self.0].into_iter(), false).share;
@@ -70,7 +82,7 @@ fn bloom(node: &Node, mut output: Relation, context: &Context) -> Relation {
         let Some(own) = output.column_mut(*column) else { continue };
         let counted = join.and_then(|join| context.learned.counts.get(&join));
         let matching =
-            (keys.distinct / keys.domain.max(own.domain) * counted.map_or(1.0, |count| count.factor())).min(1.0);
+            (keys.distinct / shared_domain(&keys, own) * counted.map_or(1.0, |count| count.factor())).min(1.0);
         let false_positives = (-(-f64::from(BLOOM_HASHES) * keys.distinct / BLOOM_BITS).exp_m1()).powi(BLOOM_HASHES);
         let share = (matching + (1.0 - matching) * false_positives).max(1e-12);
         own.population.value = (own.population.value * share).max(1.0);
@@ -78,6 +90,26 @@ fn bloom(node: &Node, mut output: Relation, context: &Context) -> Relation {
         output.rows = Figure::derived(rows * share, "the keys that the join's other side holds");
     }
     output
+}
+
+/// Drops the conditions on a window's ranks, and gives the share that they keep, with how well its groups are known.
+fn keep_ranks(input: &Node, conditions: &mut Vec<&Expr>, output: &mut Relation) -> (f64, Basis) {
+    let mut ranges: BTreeMap<u64, (Ranks, f64, f64)> = BTreeMap::new();
+    conditions.retain(|condition| {
+        let Some((id, least, most)) = compared(condition) else { return true };
+        let Some(ranks) = Ranks::of(input, id) else { return true };
+        let range = ranges.entry(id).or_insert((ranks, 1.0, f64::INFINITY));
+        (range.1, range.2) = (range.1.max(least), range.2.min(most));
+        false
+    });
+    let (mut share, mut basis) = (1.0, Basis::Measured);
+    for (id, (ranks, least, most)) in ranges {
+        share *= (ranks.share_up_to(most) - ranks.share_up_to(least - 1.0)).max(0.0);
+        basis = basis.max(ranks.basis());
+        let Some(column) = output.column_mut(id) else { continue };
+        column.population.value = column.population.value.min(most - least + 1.0).max(1.0);
+    }
+    (share, basis)
 }
 
 /// Where the table was profiled behind some of the conditions, takes that profile and drops those conditions.

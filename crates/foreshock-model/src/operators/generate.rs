@@ -8,6 +8,7 @@ use foreshock_types::{Attribute, DataType, Expr};
 use super::context::Estimate;
 use super::{Context, Rule, through};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::{element_of, evaluate};
 use crate::ir::{Node, Tables};
 use crate::statistics::{Column, Entity, Relation};
@@ -20,6 +21,17 @@ pub struct Generate<'a> {
 }
 
 impl Rule for Generate<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let (mut facts, copy) = node.children[0].facts.copied(f64::INFINITY);
+        facts.rename(self.kept.iter().map(|name| (name.id, name.id)));
+        let is_numbered = matches!(self.generator, Expr::Call(name, _) if name.starts_with("posexplode"));
+        if let Some(position) = self.output.first().filter(|_| is_numbered) {
+            let position = facts.column(position.id);
+            facts.tie(position, copy);
+        }
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let input = node.input();
         let arguments = if let Expr::Call(_, arguments) = self.generator { &arguments[..] } else { &[] };
@@ -28,8 +40,7 @@ impl Rule for Generate<'_> {
         let informed = array
             .as_ref()
             .is_some_and(|array| array.profile().is_some_and(|(profile, _)| profile.knows(Measure::Width)));
-        let estimate =
-            Estimate { rows: input.rows() * each, among: None, informed, reason: "one row for each element" };
+        let estimate = Estimate::new(input.rows() * each, informed, "one row for each element");
         let mut output = Relation::new(context.rows(node, estimate));
         self.kept.iter().for_each(|name| output.push_as(name, input.column(name)));
         // Each input row's copies follow one another.

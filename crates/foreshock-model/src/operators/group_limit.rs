@@ -6,8 +6,10 @@ use foreshock_types::Expr;
 
 use super::aggregate::discover_values;
 use super::context::Estimate;
+use super::window::ranks::first_rows;
 use super::{Context, Pass, Rule, run};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::keys;
 use crate::ir::Node;
 use crate::statistics::{Basis, Detail, Grouping, Relation};
@@ -20,6 +22,11 @@ pub struct GroupLimit<'a> {
 }
 
 impl Rule for GroupLimit<'_> {
+    /// Ranks may tie, so a group may keep any number of rows.
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        (!self.partial).then(|| node.children[0].facts.subset())
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let keys = keys(self.partition, input);
@@ -30,10 +37,8 @@ impl Rule for GroupLimit<'_> {
             if let (Pass::Discover, Some(kept)) = (context.pass, context.counted(node)) {
                 discover_values(&grouping, kept / self.limit.max(1.0), context);
             }
-            let rows = (grouping.groups * self.limit).min(input.rows());
-            output.rows =
-                context.rows(node, Estimate { rows, among: None, informed, reason: "the first rows of each group" });
-            output.rows.value = output.rows().min(input.rows());
+            let rows = first_rows(&grouping, self.limit);
+            output.rows = context.rows(node, Estimate::new(rows, informed, "the first rows of each group"));
         }
         for key in self.partition.iter().filter_map(Expr::attribute) {
             output.column_mut(key.id).into_iter().for_each(|column| (column.hot, column.nulls) = (Rc::new([]), 0.0));

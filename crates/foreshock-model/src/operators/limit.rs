@@ -6,6 +6,7 @@ use foreshock_types::plan::LimitKind;
 
 use super::{Context, Rule, narrowed_size, planned_row_bytes, run, through};
 use crate::execution::{Flow, Task};
+use crate::facts::{Bound, Facts};
 use crate::ir::{Node, Tables};
 use crate::statistics::{Figure, Relation};
 use crate::work::Work;
@@ -18,6 +19,12 @@ pub struct Limit<'a> {
 pub struct Sample(pub f64);
 
 impl Rule for Limit<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let mut facts = (*self.kind != LimitKind::Local).then(|| node.children[0].facts.subset())?;
+        facts.bound_by(Bound::of(self.rows, "the limit"));
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         let mut output = node.input().passed_on();
         // What a limit on each partition keeps depends on the tasks.
@@ -40,6 +47,11 @@ impl Rule for Limit<'_> {
 }
 
 impl Rule for Sample {
+    /// A sample with replacement may hold a row many times, and the operator does not say which kind it is.
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        Some(node.children[0].facts.copied(f64::INFINITY).0)
+    }
+
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         let rows = Figure::derived(node.input().rows() * self.0, "the sample's fraction");
         Rc::new(Relation { rows, ..node.input().passed_on() })

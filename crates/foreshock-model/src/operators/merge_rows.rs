@@ -8,6 +8,7 @@ use super::context::Estimate;
 use super::project::Project;
 use super::{Context, Rule, through};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::evaluate;
 use crate::identity::hash;
 use crate::ir::Node;
@@ -43,6 +44,10 @@ fn either(sides: Vec<Rc<Column>>) -> Option<Column> {
 }
 
 impl Rule for Clauses<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        Project(self.0).facts(node)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let mut output = Rc::unwrap_or_clone(Project(self.0).estimate(node, context));
         for (expr, values) in self.0.iter().filter_map(|expr| Some((expr.attribute()?, branches(expr)?))) {
@@ -58,6 +63,10 @@ impl Rule for Clauses<'_> {
 }
 
 impl Rule for MergeRows<'_> {
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        Some(Facts::default())
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let input = node.input();
         // To mask, Iceberg makes of each matched row a delete that has only its position, and an insert.
@@ -66,7 +75,7 @@ impl Rule for MergeRows<'_> {
             self.0.iter().any(|column| column.name == "_pos") && self.0.iter().any(|column| column.name == "_spec_id");
         let deletes = input.named("_pos").filter(|_| masks).map_or(0.0, |position| 1.0 - position.nulls) * input.rows();
         let reason = "a row for each joined row, and a delete for each that it masks";
-        let rows = context.rows(node, Estimate { rows: input.rows() + deletes, among: None, informed: true, reason });
+        let rows = context.rows(node, Estimate::new(input.rows() + deletes, true, reason));
         let mut output = Relation::new(rows);
         let deleting = deletes / (input.rows() + deletes).max(1e-9);
         for attribute in self.0 {

@@ -2,6 +2,8 @@
 //! does to run it. To add one, write its file and add it to [`rule`].
 
 mod aggregate;
+#[cfg(test)]
+mod bounds;
 mod cached_scan;
 mod context;
 mod effect;
@@ -19,7 +21,7 @@ mod python;
 mod scan;
 mod sort;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 mod union;
 mod window;
 mod write;
@@ -37,11 +39,15 @@ pub use self::scan::{Search, is_small, listed_bytes, source_profile, target_file
 pub use self::window::{FRAME_ROW, frame_rows};
 pub use self::write::folders_of;
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::ir::{Node, Subquery, Tables};
 use crate::statistics::Relation;
 
 pub trait Rule {
-    /// What it gives. Its children and subqueries are estimated.
+    /// What is proved of its rows, or `None` if it gives its input's as they are. Its children are estimated.
+    fn facts(&self, node: &Node) -> Option<Facts>;
+
+    /// What it gives. Its children and subqueries are estimated, and its facts are known.
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation>;
 
     /// Adds its work and memory to a task, after its inputs', and gives that task's rows.
@@ -97,6 +103,10 @@ pub fn rule(node: &Node) -> Box<dyn Rule + '_> {
 }
 
 impl<T: Rule> Rule for &T {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        (*self).facts(node)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         (*self).estimate(node, context)
     }
@@ -124,12 +134,33 @@ pub fn estimate(node: &Node, context: &mut Context) -> Node {
     let children = Rc::new(node.children.iter().map(|child| estimate(child, context)).collect());
     let subquery =
         |subquery: &Subquery| Subquery { plan: estimate(&subquery.plan, context), purpose: subquery.purpose.clone() };
-    let mut node = Node { children, subqueries: node.subqueries.iter().map(subquery).collect(), ..node.clone() };
+    let node = Node { children, subqueries: node.subqueries.iter().map(subquery).collect(), ..node.clone() };
+    estimate_one(node, context)
+}
+
+/// An operator whose inputs are estimated, with what it gives.
+fn estimate_one(mut node: Node, context: &mut Context) -> Node {
+    let facts = rule(&node).facts(&node);
+    let has_facts = facts.is_some();
+    node.facts = facts.map_or_else(|| node.children[0].facts.clone(), Rc::new);
     let mut output = rule(&node).estimate(&node, context);
     if let Some(own) = Rc::get_mut(&mut output) {
+        if has_facts {
+            own.rows = context.bounded(&node, own.rows);
+        }
         own.normalize();
     }
     node.output = output;
+    if let Operator::Scan(scan) = node.operator() {
+        node.facts = Rc::new(scan::of_table(scan, &node, context));
+    }
+    if has_facts {
+        let rows = context.bounding_rows(&node);
+        let facts = Rc::make_mut(&mut node.facts);
+        rows.into_iter().for_each(|rows| facts.give(rows));
+        // Above a join, nothing would tell which side's row fixes a column that is not named yet.
+        node.output.fields.iter().for_each(|(id, _)| _ = facts.column(*id));
+    }
     let size_in_bytes = rule(&node).size_in_bytes(&node, context.tables);
     Node { size_in_bytes, ..node }
 }

@@ -7,6 +7,7 @@ use foreshock_types::Operator;
 use super::context::Estimate;
 use super::{Context, Rule, run, through};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::ir::Node;
 use crate::statistics::{Figure, Relation};
 use crate::work::Work;
@@ -14,13 +15,17 @@ use crate::work::Work;
 pub struct Opaque;
 
 impl Rule for Opaque {
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        Some(Facts::default())
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let Some(child) = node.children.first() else {
             return Rc::new(Relation::new(Figure::assumed(node.op.metrics.task_rows.unwrap_or(0.0), "as in dev")));
         };
         let (rows, reason) = (node.children.iter().map(Node::rows).sum(), "a row for each row");
         let rows = match node.op.metrics.rows {
-            Some(_) => context.rows(node, Estimate { rows, among: None, informed: false, reason }),
+            Some(_) => context.rows(node, Estimate::new(rows, false, reason)),
             None => Figure::assumed(rows, reason),
         };
         Rc::new(Relation { rows, ..child.output.passed_on() })

@@ -6,6 +6,7 @@ use foreshock_types::{Attribute, Expr};
 
 use super::{Context, Rule, run};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::evaluate;
 use crate::identity::hash;
 use crate::ir::Node;
@@ -17,6 +18,12 @@ pub struct Project<'a>(pub &'a [Expr]);
 pub struct Renaming<'a>(pub &'a [Attribute]);
 
 impl Rule for Project<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let mut facts = node.children[0].facts.extended();
+        facts.variables(self.0, node.input());
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let mut output = project(self.0, node.input());
         output.detail = node.input().detail.of_each_copy(|copy| project(self.0, copy));
@@ -42,6 +49,12 @@ impl Rule for Project<'_> {
 }
 
 impl Rule for Renaming<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let mut facts = (!self.0.is_empty()).then(|| node.children[0].facts.extended())?;
+        facts.rename(self.0.iter().zip(&node.input().fields).map(|(name, (id, _))| (name.id, *id)));
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         let input = &node.children[0].output;
         if self.0.is_empty() {

@@ -10,6 +10,7 @@ use super::context::Estimate;
 use super::{Context, Pass, Rule, through};
 use crate::defaults::{PYTHON_NUMBER_BYTES, ROWS_A_SUMMARY};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::keys;
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
@@ -25,18 +26,19 @@ pub struct Python<'a> {
 }
 
 impl Rule for Python<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        Some(if self.replaces_rows(node) { Facts::default() } else { node.children[0].facts.extended() })
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let grouping = Grouping::by(keys(self.keys, input), input.rows());
-        let replaces_rows =
-            matches!(self.kind, PythonKind::Map | PythonKind::Grouped) && !node.op.name.contains("Window");
+        let replaces_rows = self.replaces_rows(node);
         if replaces_rows {
             output.fields.clear();
             let estimate = match self.summarizes(node, &grouping, context) {
-                true => {
-                    Estimate { rows: grouping.groups, among: None, informed: false, reason: "a row for each group" }
-                }
-                false => Estimate { rows: input.rows(), among: None, informed: false, reason: "a row for each row" },
+                true => Estimate::new(grouping.groups, false, "a row for each group"),
+                false => Estimate::new(input.rows(), false, "a row for each row"),
             };
             output.rows = context.rows(node, estimate);
         }
@@ -87,6 +89,10 @@ impl Rule for Python<'_> {
 }
 
 impl Python<'_> {
+    fn replaces_rows(&self, node: &Node) -> bool {
+        matches!(self.kind, PythonKind::Map | PythonKind::Grouped) && !node.op.name.contains("Window")
+    }
+
     /// Whether dev showed a grouped UDF to give rows for each group, rather than for each row.
     fn summarizes(&self, node: &Node, grouping: &Grouping, context: &mut Context) -> bool {
         let dev_rows = node.children[0].first_count();

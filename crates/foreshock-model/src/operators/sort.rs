@@ -6,6 +6,7 @@ use foreshock_types::Expr;
 
 use super::{Context, Rule, run};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions;
 use crate::ir::{Node, Tables};
 use crate::statistics::Relation;
@@ -16,6 +17,10 @@ pub struct Sort<'a> {
 }
 
 impl Rule for Sort<'_> {
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        None
+    }
+
     /// Its first key's values come in runs, and other columns keep theirs only within its.
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         let mut output = node.input().clone();

@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
+use foreshock_types::plan::{Aggregate, AggregateStrategy, Join, JoinKind, JoinStrategy};
 use foreshock_types::{Attribute, DataType, Expr, Operator};
 
-use super::{Context, Pass, rule};
+use super::{Context, Pass, estimate_one};
+use crate::facts::{Bound, Facts};
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
 use crate::learned::Learned;
@@ -26,18 +28,36 @@ pub fn alias(value: Expr, text: &str) -> Expr {
     Expr::Alias(Box::new(value), name(text))
 }
 
+pub fn joining(kind: JoinKind, [left_keys, right_keys]: [Vec<Expr>; 2]) -> Operator {
+    let strategy = JoinStrategy::SortMerge;
+    Operator::Join(Join { strategy, kind, left_keys, right_keys, condition: None, build: None, null_aware: false })
+}
+
+pub fn on(kind: JoinKind, left: &str, right: &str) -> Operator {
+    joining(kind, [vec![column(left)], vec![column(right)]])
+}
+
+pub fn grouping_by(keys: &[&str]) -> Operator {
+    let (strategy, keys) = (AggregateStrategy::Hash, keys.iter().map(|key| column(key)).collect());
+    Operator::Aggregate(Aggregate { strategy, keys, functions: Vec::new(), partial: true, results: Vec::new() })
+}
+
 /// A profiled table of `rows`, whose integer columns have so many values each. As many as the rows make a key.
 pub fn table(rows: f64, columns: &[(&str, f64)]) -> Node {
     let (mut relation, entity) = (Relation::new(Figure::measured(rows, "")), Entity::rows_of(name(columns[0].0).id));
+    let mut facts = Facts::at_most(Bound::of(rows, ""));
     for (text, values) in columns {
-        let is_key = *values == rows;
+        let (is_key, var) = (*values == rows, facts.column(name(text).id));
+        if is_key {
+            facts.add_key(&[var]);
+        }
         let population = Figure::measured(if is_key { f64::INFINITY } else { *values }, "");
         let plain = Column::unknown(DataType::Int, entity);
         relation
             .push_as(&name(text), Column { population, domain: *values, entity: Entity { is_key, ..entity }, ..plain });
     }
     relation.normalize();
-    Node { output: Rc::new(relation), ..Node::new(columns[0].0, Operator::Unknown, Vec::new()) }
+    Node { output: Rc::new(relation), facts: Rc::new(facts), ..Node::new(columns[0].0, Operator::Unknown, Vec::new()) }
 }
 
 impl Node {
@@ -59,11 +79,8 @@ impl Node {
         self.output.column(&name(text))
     }
 
-    pub fn estimated_in(mut self, context: &mut Context) -> Node {
-        let mut output = Rc::unwrap_or_clone(rule(&self).estimate(&self, context));
-        output.normalize();
-        self.output = Rc::new(output);
-        self
+    pub fn estimated_in(self, context: &mut Context) -> Node {
+        estimate_one(self, context)
     }
 }
 

@@ -4,12 +4,18 @@ use std::rc::Rc;
 
 use super::{Context, Rule, run};
 use crate::execution::{Flow, Task};
+use crate::facts::{Bound, Facts};
 use crate::ir::{Node, Tables};
 use crate::statistics::{Column, Figure, Key, Relation};
 
 pub struct Union;
 
 impl Rule for Union {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let together = Bound::of(0.0, "at most its inputs' rows together");
+        Some(Facts::at_most(node.children.iter().fold(together, |all, input| all.plus(&input.facts.rows()))))
+    }
+
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         Rc::new(stack(&node.children.iter().map(|child| child.output.as_ref()).collect::<Vec<_>>(), true))
     }

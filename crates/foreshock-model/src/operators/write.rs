@@ -8,6 +8,7 @@ use foreshock_types::{Attribute, Expr, Operator};
 use super::{Context, Pass, Rule, Search, run, target_file_bytes};
 use crate::defaults::{FOOTER_BYTES, LEAST_ENCODED_BYTES};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::keys;
 use crate::ir::{Node, Table, Tables};
 use crate::statistics::storage::{ROW_GROUP_BYTES, encoded_bytes, has_dictionary, text_bytes};
@@ -74,6 +75,10 @@ fn footer_bytes(write: &Write) -> f64 {
 }
 
 impl Rule for Write {
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        None
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let (input, metrics) = (node.input(), &node.op.metrics);
         if let (Pass::Learn, Some(files @ 1.0..), Some(bytes)) = (context.pass, metrics.files, metrics.file_bytes) {

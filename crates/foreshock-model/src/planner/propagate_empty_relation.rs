@@ -92,5 +92,5 @@ impl Planner<'_> {
 }
 
 fn standing_for(part: &Node, name: &str, children: Vec<Node>) -> Node {
-    Node { output: part.output.clone(), ..Node::new(name, Operator::Wrapper, children) }
+    Node { output: part.output.clone(), facts: part.facts.clone(), ..Node::new(name, Operator::Wrapper, children) }
 }

@@ -290,6 +290,7 @@ fn keep_new_rows(model: &mut Model, gates: &[&Gate], volume: &Volume, target: &T
                 among: 0.0,
                 input: 0.0,
                 informed: true,
+                keys: None,
             };
             model.learned.counts.insert(gate.identity, count);
         }

@@ -9,15 +9,43 @@ use foreshock_types::plan::Aggregate;
 
 use super::{Context, Pass, Rule, narrowed_size, planned_row_bytes};
 use crate::execution::{Flow, Task};
+use crate::facts::{Bound, Facts};
 use crate::functions::aggregates::Aggregation;
 use crate::functions::{evaluate, keys};
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
-use crate::learned::Groups;
+use crate::learned::{Check, Groups, Miss};
 use crate::prices::Guessed;
 use crate::statistics::{Basis, Column, Detail, Entity, Figure, Grouping, Keys, Relation, Subject, occupancy};
 
 impl Rule for Aggregate {
+    /// Each group stands for one of its rows, so all that holds of those rows holds of the groups.
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let mut facts = node.children[0].facts.extended();
+        let keys = facts.variables(&self.keys, node.input());
+        if keys.is_empty() {
+            // It gives a row even for no rows.
+            let mut one = Facts::at_most(Bound::of(1.0, "no grouping key"));
+            one.add_key(&[]);
+            return Some(one);
+        }
+        if !node.op.merges {
+            let most = facts.most_groups(&keys);
+            facts = facts.subset();
+            facts.represent_groups();
+            facts.add_key(&keys);
+            facts.bound_by(most);
+        }
+        for result in &self.results {
+            let mut is_aggregated = false;
+            result.walk(&mut |part| is_aggregated |= self.functions.contains(part));
+            if !is_aggregated {
+                facts.variable(result, node.input());
+            }
+        }
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let keys = keys(&self.keys, input);
@@ -78,33 +106,39 @@ fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &mut Context) 
             let all: f64 = copies.iter().map(|copy| copy.rows().max(1e-9)).sum();
             copies.iter().map(|copy| (keys(&aggregate.keys, copy), copy.rows().max(1e-9) / all)).collect()
         }
-        _ => vec![(all.clone(), 1.0)],
+        _ => vec![(free_keys(aggregate, node, all), 1.0)],
     };
     let mut grouping = Grouping { sets, input_rows: input.rows(), groups: 1.0, ..Grouping::default() };
     if aggregate.keys.is_empty() {
         return (grouping, Figure::derived(1.0, "no grouping key"));
     }
-    let informed = all.basis() != Basis::Assumed;
+    let basis = if let [(keys, _)] = &grouping.sets[..] { keys.basis() } else { all.basis() };
+    let informed = basis != Basis::Assumed;
     let counted = context.counted(node);
     match (context.pass, counted) {
         (Pass::Discover, Some(counted)) => discover_values(&grouping, counted, context),
         (Pass::Learn, Some(counted @ 1.0..)) => {
-            let partial = metrics.task_rows.filter(|rows| *rows > counted).map(|rows| (rows, metrics.busy_tasks));
-            context
-                .learned
-                .to_mut()
-                .groups
-                .insert(node.op.identity, Groups::fit(&grouping, counted, partial, informed));
+            let partial = metrics.task_rows.filter(|rows| *rows >= counted).map(|rows| (rows, metrics.busy_tasks));
+            let (fitted, at) = (Groups::fit(&grouping, counted, partial, informed), node.op.identity);
+            let learned = context.learned.to_mut();
+            if let Some(forecast) = fitted.nearest {
+                learned.note_miss(Miss { at, check: Check::FitAtItsLimit, forecast, actual: counted });
+            }
+            learned.groups.insert(at, fitted);
         }
         _ => {}
     }
     // What fitted dev's guesses says nothing once a profile describes the key.
-    let fitted = context.learned.groups.get(&node.op.identity).filter(|fitted| fitted.informed || !informed);
+    let fitted = context
+        .learned
+        .groups
+        .get(&node.op.identity)
+        .filter(|fitted| fitted.nearest.is_none() && (fitted.informed || !informed));
     let open_growth = |spread| context.guesses.position(Subject::Output(node.op.identity), spread);
     let (fit, mut task_fit) = fitted.map(|fitted| fitted.fits(input.rows(), open_growth)).unwrap_or_default();
     let mut estimate = grouping.count(input.rows(), 1.0, &fit);
     if counted.is_none() && fit.most.is_infinite() {
-        let is_profiled = all.basis() == Basis::Measured;
+        let is_profiled = basis == Basis::Measured;
         let count = context.learned.groups.get(&node.op.identity).map(|fitted| &fitted.count);
         let shifted = context.guess(node, Guessed::Groups, is_profiled, estimate, count);
         // The tasks' own groups follow.
@@ -118,9 +152,28 @@ fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &mut Context) 
         (None, None) if informed => Figure::derived(estimate, "its key's values in the profile"),
         (None, None) => Figure::assumed(estimate, "the usual values of such a key"),
     };
-    (grouping.groups, grouping.task_fit) = (groups.value.min(input.rows().max(counted.unwrap_or(0.0))), task_fit);
-    let groups = groups.at(grouping.groups);
+    let groups = context.bounded(node, groups);
+    (grouping.groups, grouping.task_fit) = (groups.value, task_fit);
     (grouping, groups)
+}
+
+/// `all` of its keys, but for the computed ones that the others fix, as a group's key fixes its sum.
+fn free_keys(aggregate: &Aggregate, node: &Node, all: &Keys) -> Keys {
+    let is_computed = |place: &usize| all.columns[*place].origin().is_none() || !all.columns[*place].lineage.unchanged;
+    let mut free = Vec::from_iter(0..all.columns.len());
+    let computed = Vec::from_iter(free.iter().copied().filter(is_computed).filter(|_| free.len() > 1));
+    if computed.is_empty() {
+        return all.clone();
+    }
+    let mut facts = Facts::clone(&node.children[0].facts);
+    let vars = facts.variables(&aggregate.keys, node.input());
+    for place in computed.into_iter().rev() {
+        let others = Vec::from_iter(free.iter().copied().filter(|other| *other != place));
+        if !others.is_empty() && facts.fix(&Vec::from_iter(others.iter().map(|other| vars[*other])), &[vars[place]]) {
+            free = others;
+        }
+    }
+    Keys::new(free.into_iter().map(|place| all.columns[place].clone()).collect())
 }
 
 /// The groups that dev counted show how many values the key's unprofiled columns have.
@@ -188,32 +241,20 @@ fn name_results(aggregate: &Aggregate, results: Vec<Column>, grouped: Relation) 
 
 #[cfg(test)]
 mod tests {
-    use foreshock_types::Operator;
-    use foreshock_types::plan::AggregateStrategy;
-
-    use super::*;
     use crate::operators::testing::*;
-
-    fn by(keys: &[&str]) -> Operator {
-        let keys = keys.iter().map(|key| column(key)).collect();
-        Operator::Aggregate(Aggregate {
-            strategy: AggregateStrategy::Hash,
-            keys,
-            functions: Vec::new(),
-            partial: true,
-            results: Vec::new(),
-        })
-    }
 
     #[test]
     fn groups_saturate_at_the_keys_values() {
-        assert_near(estimate(by(&["site", "day"]), &[table(1e9, &[("site", 50.0), ("day", 30.0)])]).rows(), 1500.0);
-        assert_near(estimate(by(&["site"]), &[table(1000.0, &[("site", 2000.0)])]).rows(), 787.0);
+        assert_near(
+            estimate(grouping_by(&["site", "day"]), &[table(1e9, &[("site", 50.0), ("day", 30.0)])]).rows(),
+            1500.0,
+        );
+        assert_near(estimate(grouping_by(&["site"]), &[table(1000.0, &[("site", 2000.0)])]).rows(), 787.0);
     }
 
     #[test]
     fn a_single_key_becomes_unique_and_loses_its_hot_value() {
-        let grouped = estimate(by(&["user"]), &[table(1e6, &[("user", 1e4)]).with_hot("user", 0.3)]);
+        let grouped = estimate(grouping_by(&["user"]), &[table(1e6, &[("user", 1e4)]).with_hot("user", 0.3)]);
         assert!(grouped.gives("user").is_unique() && grouped.gives("user").hot.is_empty());
         assert_near(grouped.output.grouping().unwrap().largest().1, 3e5);
     }
@@ -221,12 +262,15 @@ mod tests {
     #[test]
     fn columns_that_went_together_in_dev_do_so_in_production() {
         let places = |rows| [table(rows, &[("city", 1000.0), ("country", 40.0)])];
-        assert_near(estimate_after(by(&["city", "country"]), &places(1e5), 1000.0, &places(1e9)).rows(), 1000.0);
+        assert_near(
+            estimate_after(grouping_by(&["city", "country"]), &places(1e5), 1000.0, &places(1e9)).rows(),
+            1000.0,
+        );
     }
 
     #[test]
     fn rows_that_came_in_clumps_still_reach_every_value() {
         let lines = |rows| [table(rows, &[("customer", 1e6)])];
-        assert_near(estimate_after(by(&["customer"]), &lines(1e5), 1e4, &lines(1e9)).rows(), 1e6);
+        assert_near(estimate_after(grouping_by(&["customer"]), &lines(1e5), 1e4, &lines(1e9)).rows(), 1e6);
     }
 }

@@ -1,6 +1,7 @@
 //! A join's size is the sum over keys of the two sides' counts multiplied.
 
 mod columns;
+mod facts;
 mod sides;
 mod work;
 
@@ -9,15 +10,21 @@ use std::rc::Rc;
 use foreshock_types::plan::{Join, JoinKind};
 
 use self::sides::Sides;
+pub use self::sides::shared_domain;
 use super::context::Estimate;
 use super::{Context, Pass, Rule};
 use crate::defaults::{LEAST_SELECTIVITY, SAMPLED_APART_SHARE, SKETCH_ERROR};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::conditions;
 use crate::ir::{Node, Tables};
 use crate::statistics::{Detail, Figure, Key, Relation, Subject};
 
 impl Rule for Join {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        Some(facts::joined(self, node))
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let sides = Sides::of(self, node, context);
         let [left, right] = sides.each.each_ref().map(|side| side.relation);
@@ -31,15 +38,15 @@ impl Rule for Join {
         let informed = sides.is_informed() && condition.is_none_or(|kept| kept.informed);
         let reason = if informed { "both sides' keys in the profiles" } else { "the keys that both sides draw on" };
         if matches!(self.kind, JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::Existence) {
-            let estimate = Estimate { rows: left.rows() * matched[0], among: Some(left.rows()), informed, reason };
+            let estimate = Estimate::new(left.rows() * matched[0], informed, reason).among(left.rows());
             return Rc::new(keep_left(self.kind, node, &sides, estimate, context));
         }
-        let keeps = [JoinKind::LeftOuter, JoinKind::RightOuter]
-            .map(|kind| self.kind == kind || self.kind == JoinKind::FullOuter);
+        let keeps = preserved(self.kind);
         let kept = |side: usize| if keeps[side] { sides.each[side].relation.rows() } else { 0.0 };
         let alone = [0, 1].map(|side| kept(side) * (1.0 - matched[side]));
         let estimate = matches + alone[0] + alone[1];
-        let mut rows = context.rows(node, Estimate { rows: estimate, among: None, informed, reason });
+        let mut rows =
+            context.rows(node, Estimate { keys: sides.repeated_keys(), ..Estimate::new(estimate, informed, reason) });
         // Two tables sampled apart hardly match, which says nothing of production.
         let is_sparse = rows.value < SAMPLED_APART_SHARE * estimate.min(left.rows()).min(right.rows());
         if context.pass == Pass::Learn
@@ -82,6 +89,11 @@ impl Rule for Join {
     }
 }
 
+/// Whether each side's rows are kept without a match.
+fn preserved(kind: JoinKind) -> [bool; 2] {
+    [JoinKind::LeftOuter, JoinKind::RightOuter].map(|own| kind == own || kind == JoinKind::FullOuter)
+}
+
 /// A join without keys that gave at most a row for each of its larger side's in dev looks them up, as in a table of
 /// ranges. More ranges are then narrower ones, and the rows do not grow with both sides.
 fn most_looked_up(join: &Join, node: &Node, informed: bool) -> Option<f64> {
@@ -116,24 +128,8 @@ fn keep_left(kind: JoinKind, node: &Node, sides: &Sides, estimate: Estimate, con
 
 #[cfg(test)]
 mod tests {
-    use foreshock_types::Operator;
-    use foreshock_types::plan::JoinStrategy;
-
     use super::*;
     use crate::operators::testing::*;
-
-    fn on(kind: JoinKind, left: &str, right: &str) -> Operator {
-        let (left_keys, right_keys) = (vec![column(left)], vec![column(right)]);
-        Operator::Join(Join {
-            strategy: JoinStrategy::SortMerge,
-            kind,
-            left_keys,
-            right_keys,
-            condition: None,
-            build: None,
-            null_aware: false,
-        })
-    }
 
     fn sales() -> Node {
         table(1e8, &[("buyer", 1e5)])

@@ -6,10 +6,13 @@ use std::rc::Rc;
 use foreshock_types::Expr;
 use foreshock_types::plan::{Join, JoinKind};
 
-use crate::defaults::{CONTAINED_SHARE, LEAST_OVERLAP_SHOWN};
+use super::facts::keyed;
+use crate::defaults::{CONTAINED_SHARE, LEAST_OVERLAP_SHOWN, SMALL_TABLE_ROWS};
 use crate::functions::keys;
 use crate::identity::Id;
 use crate::ir::Node;
+use crate::learned::Link;
+use crate::operators::window::ranks::Ranks;
 use crate::operators::{Context, Pass};
 use crate::statistics::{Basis, Column, Key, Keys, Relation};
 
@@ -25,6 +28,8 @@ pub struct Sides<'a> {
     pub each: [Side<'a>; 2],
     /// The keys that both draw on.
     pub domain: f64,
+    /// The share of the rows whose rank has a neighbour, where one side's is shifted.
+    with_neighbours: f64,
 }
 
 impl Side<'_> {
@@ -65,7 +70,8 @@ impl<'a> Sides<'a> {
             let prefiltered = marks.filter(|(side, _)| *side == other).map(|(_, share)| share).product();
             Side { relation, expressions, keys, prefiltered }
         };
-        let mut sides = Sides { each: [side(0, &join.left_keys), side(1, &join.right_keys)], domain: 1.0 };
+        let each = [side(0, &join.left_keys), side(1, &join.right_keys)];
+        let mut sides = Sides { each, domain: 1.0, with_neighbours: with_neighbours(join, node) };
         let counted = context.counted(node).filter(|_| join.kind == JoinKind::Inner && join.condition.is_none());
         if context.pass == Pass::Discover {
             sides.discover(counted, context);
@@ -79,32 +85,31 @@ impl<'a> Sides<'a> {
                 let parent = if a.domain > b.domain { a } else { b };
                 a.domain.min(b.domain).max(parent.distinct)
             }
-            // Spark puts bounds on one side's key on the other's too, and both then draw on what is left.
-            (Some(a), Some(b)) => match a.lineage.bounded.zip(b.lineage.bounded) {
-                Some((of_a, of_b)) => (a.domain * of_a).max(b.domain * of_b),
-                None => all,
-            },
-            _ => sides.composite_domain(node, all, context),
+            (Some(a), Some(b)) => shared_domain(a, b),
+            _ => sides.composite_domain(join, node, all, context),
         }
         .max(1.0);
         sides
     }
 
-    /// Several columns may combine freely, or be a key of either side's table. Dev's count tells which.
-    fn composite_domain(&mut self, node: &Node, all: f64, context: &mut Context) -> f64 {
+    /// Several columns may combine freely, or be a key of either side's table or of a side itself. Dev's count tells which.
+    fn composite_domain(&mut self, join: &Join, node: &Node, all: f64, context: &mut Context) -> f64 {
         let [left, right] = self.each.each_ref().map(Side::table_rows);
         let is_assumed = self.each.iter().any(|side| side.keys.basis() == Basis::Assumed);
         let free = if is_assumed { left.max(right) } else { all };
-        let domains = [left.min(right).min(free), left.max(right).min(free), free];
+        let of_larger = left.max(right).min(free);
+        let domains = [keyed_rows(join, node).unwrap_or(of_larger), of_larger, left.min(right).min(free), free];
+        // Bounds that both sides have met leave as much less to draw on.
+        let pairs = self.each[0].keys.columns.iter().zip(&self.each[1].keys.columns);
+        let within: f64 = pairs.filter_map(|(a, b)| Some(a.lineage.bounded?.max(b.lineage.bounded?))).product();
+        let domains = domains.map(|domain| domain * within);
         if let (Pass::Learn, Some(counted)) = (context.pass, context.counted(node)) {
-            let kind =
-                if let foreshock_types::Operator::Join(join) = node.operator() { join.kind } else { JoinKind::Inner };
             let rows = self.each.each_ref().map(|side| side.relation.rows());
             let mut miss = |domain: f64| {
                 self.domain = domain.max(1.0);
                 let matches = self.matches(1.0).0;
                 let alone = |side: usize| rows[side] * (1.0 - self.matched(side, matches));
-                let estimate = match kind {
+                let estimate = match join.kind {
                     JoinKind::Inner | JoinKind::Cross => matches,
                     JoinKind::LeftSemi => rows[0] - alone(0),
                     JoinKind::LeftAnti => alone(0),
@@ -115,31 +120,50 @@ impl<'a> Sides<'a> {
                 ((estimate + 0.5) / (counted + 0.5)).ln().abs()
             };
             let misses = domains.map(&mut miss);
-            // Where the count cannot tell, as after an outer join, the larger table's key is the likelier.
-            let best = [1, 0, 2].into_iter().min_by_key(|choice| (misses[*choice] * 20.0) as u64).unwrap_or(1);
+            // Where the count cannot tell, as after an outer join, the earlier is the likelier.
+            let best = (0..domains.len()).min_by_key(|choice| (misses[*choice] * 20.0) as u64).unwrap_or(0);
             context.learned.to_mut().domains.insert(node.op.identity, best);
         }
-        domains[context.learned.domains.get(&node.op.identity).copied().unwrap_or(1)]
+        domains[context.learned.domains.get(&node.op.identity).copied().unwrap_or(0)]
     }
 
     /// A join ties its key columns together. A column joined to itself shows how many values it has.
     fn discover(&self, counted: Option<f64>, context: &mut Context) {
         let [left, right] = &self.each;
-        let (Some(a), Some(b)) = (left.only_key(), right.only_key()) else { return };
         let name = |column: &Column| Some(column.origin().filter(|_| column.lineage.unchanged)?.name());
-        match (name(a).zip(name(b)), counted) {
-            (Some((a, b)), _) if a != b => context.found.links.push([a, b]),
-            (Some(_), Some(counted @ 1.0..)) if !left.keys.is_unique() && !right.keys.is_unique() => {
-                let values = left.rows() * right.rows() / counted;
-                context.found.note_values(a, values, left.rows() - values, 2);
+        let is_whole = left.only_key().is_some();
+        let counted = counted.filter(|_| is_whole);
+        for (a, b) in left.keys.columns.iter().zip(&right.keys.columns) {
+            match (name(a).zip(name(b)), counted) {
+                (Some((a, b)), _) if a != b => {
+                    let looked_up = [0, 1].map(|side| counted.is_some_and(|counted| self.is_looked_up(side, counted)));
+                    context.found.links.push(Link { columns: [a, b], is_whole, looked_up });
+                }
+                (Some(_), Some(counted @ 1.0..)) if !left.keys.is_unique() && !right.keys.is_unique() => {
+                    let values = left.rows() * right.rows() / counted;
+                    context.found.note_values(a, values, left.rows() - values, 2);
+                }
+                _ => {}
             }
-            _ => {}
         }
+    }
+
+    /// Whether so many `matches` are one for nearly each of the other side's rows, in this side's whole table.
+    fn is_looked_up(&self, side: usize, matches: f64) -> bool {
+        let (own, asking) = (&self.each[side], self.each[1 - side].relation.rows());
+        asking > SMALL_TABLE_ROWS && !own.is_filtered() && (LEAST_OVERLAP_SHOWN * asking..=asking).contains(&matches)
+    }
+
+    /// The keys that each side holds, if neither's is unique. Which of them meet is then chance.
+    pub fn repeated_keys(&self) -> Option<[f64; 2]> {
+        let repeats = self.each.iter().all(|side| !side.expressions.is_empty() && !side.keys.is_unique());
+        repeats.then(|| self.each.each_ref().map(|side| side.keys.distinct(side.relation.rows())))
     }
 
     /// The pairs of rows that match, of which a condition lets `passing` through, and those of each hot key.
     pub fn matches(&self, passing: f64) -> (f64, Vec<(Key, f64)>) {
-        let ([left, right], domain, passing) = (&self.each, self.domain, passing * self.overlap());
+        let ([left, right], domain, passing) =
+            (&self.each, self.domain, passing * self.overlap() * self.with_neighbours);
         let each = [left.ordinary(domain), right.ordinary(domain)];
         let mut unpaired: HashMap<Id, f64> = right.hot().map(|(key, rows)| (key.id, rows)).collect();
         let pair =
@@ -186,6 +210,34 @@ impl<'a> Sides<'a> {
         let is_whole = right.relation.rows() >= right.table_rows() - 0.5;
         own.is_counted() && own.nulls == 0.0 && is_whole && share_held(own, other) == Some(1.0)
     }
+}
+
+/// The values that two keys draw on. Spark puts bounds on one on the other too, and both then draw on what is left.
+pub fn shared_domain(a: &Column, b: &Column) -> f64 {
+    let (of_a, of_b) = a.lineage.bounded.zip(b.lineage.bounded).unwrap_or((1.0, 1.0));
+    (a.domain * of_a).max(b.domain * of_b).max(1.0)
+}
+
+/// If several columns are a side's key: the rows that they tell apart.
+fn keyed_rows(join: &Join, node: &Node) -> Option<f64> {
+    let of_side = |side| {
+        let (mut facts, keys) = keyed(join, node, side);
+        facts.exclude_nulls(&keys);
+        facts.rows_keyed_by(&keys)
+    };
+    [0, 1].into_iter().filter_map(of_side).reduce(f64::max)
+}
+
+/// Rows that are joined to those some ranks away find none at their group's end.
+fn with_neighbours(join: &Join, node: &Node) -> f64 {
+    let share = |(key, input): (&Expr, &Node)| {
+        let Expr::Call(name, parts) = key else { return None };
+        let [Expr::Column(rank), Expr::Literal(step)] = &parts[..] else { return None };
+        let ranks = Ranks::of(input, rank.id).filter(|_| name == "+" || name == "-")?;
+        Some(1.0 - ranks.share_up_to(step.parse::<f64>().ok()?.abs()))
+    };
+    let sides = [&join.left_keys, &join.right_keys].into_iter().zip(node.children.iter());
+    sides.flat_map(|(keys, input)| keys.iter().map(move |key| (key, input))).filter_map(share).product()
 }
 
 /// The share of a column's values that `other` holds, where profiles measured it.

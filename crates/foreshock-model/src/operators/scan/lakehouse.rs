@@ -64,7 +64,7 @@ pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, 
         }
         _ => {}
     }
-    let guess = Estimate { rows: all * files.share(), among: Some(all), informed: files.informed, reason };
+    let guess = Estimate::new(all * files.share(), files.informed, reason).among(all);
     let rows = match (context.pass, by_dev) {
         // Which of dev's few files a match fell into is chance, and corrects nothing.
         (Pass::Forecast, _) if files.informed => Figure::derived(guess.rows, reason),

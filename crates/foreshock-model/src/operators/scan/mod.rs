@@ -1,5 +1,6 @@
 //! Reads a table, or makes rows.
 
+mod facts;
 mod lakehouse;
 mod matches;
 mod metadata;
@@ -13,6 +14,7 @@ use foreshock_types::plan::Scan;
 use foreshock_types::profile::TableProfile;
 use foreshock_types::{Attribute, DataType, Expr};
 
+pub use self::facts::of_table;
 pub use self::lakehouse::{is_small, target_file_bytes};
 pub use self::matches::{Search, source_profile};
 use super::context::Estimate;
@@ -20,6 +22,7 @@ use super::{Context, Pass, Rule, planned_row_bytes};
 use crate::columns::data_type;
 use crate::defaults::{LEAST_DECODED_SHARE, SCHEMA_OVER_STORED, SKIPPING_SHOWN_BELOW, USUAL_DEFAULT_SIZE};
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::{conditions, evaluate};
 use crate::identity::hash;
 use crate::ir::{Node, Purpose, Table, Tables};
@@ -27,6 +30,11 @@ use crate::statistics::storage::encoded_bytes;
 use crate::statistics::{Column, Detail, Entity, Figure, Layout, Relation, Scanned, Size};
 
 impl Rule for Scan {
+    /// Its keys follow from its columns, so [`of_table`] adds them afterwards.
+    fn facts(&self, _: &Node) -> Option<Facts> {
+        Some(Facts::default())
+    }
+
     fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
         let table = context.tables.of(node);
         let mut own_rows = Figure::assumed(node.op.metrics.task_rows.unwrap_or(1.0), "as in dev");
@@ -223,7 +231,10 @@ fn prune(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, conte
     for subquery in &node.subqueries {
         let Purpose::Pruning { column } = subquery.purpose else { continue };
         let Some(own) = relation.columns.get(&column) else { continue };
-        let keys = subquery.plan.output.output().map(|key| key.distinct).fold(1.0, f64::max);
+        // A table keeps its folders as it grows, so a larger dimension's keys name as large a share of them.
+        let has_fixed_folders = own.population.is_assumed() && table.partitions.is_some_and(|all| own.domain <= all);
+        let growth = |key: &Column| key.origin().filter(|_| has_fixed_folders).map_or(1.0, |key| key.values_growth);
+        let keys = subquery.plan.output.output().map(|key| key.distinct / growth(key)).fold(1.0, f64::max);
         pruned.push((column, subquery.plan.op.content, (keys / own.domain).min(1.0)));
     }
     // Without a profile, a table is what its largest scan read, and a smaller scan keeps its share of that.
@@ -237,7 +248,7 @@ fn prune(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, conte
         relation.rows = Figure::derived(kept, "every partition, since the broadcast that pruned them is gone");
     } else if !scan.partition_filters.is_empty() || !is_described || reads_a_folder {
         let informed = folders.informed && is_described && !reads_a_folder && pruned.is_empty();
-        let estimate = Estimate { rows: kept, among: None, informed, reason: "the partitions that its filters keep" };
+        let estimate = Estimate::new(kept, informed, "the partitions that its filters keep");
         // Dev's small row groups are skipped more often than production's, so the files read are the better count.
         let in_files =
             node.op.metrics.file_bytes.filter(|_| table.counted).map(|bytes| rows * bytes / table.bytes().max(1.0));

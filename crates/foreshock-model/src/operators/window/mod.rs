@@ -1,14 +1,18 @@
 //! Computes window functions.
 
+pub mod ranks;
+
 use std::rc::Rc;
 
 use foreshock_spark::execution::memory::Paged;
 use foreshock_types::plan::Frame;
 use foreshock_types::{DataType, Expr};
 
+use self::ranks::Ranking;
 use super::{Context, Rule, run};
 use crate::defaults::LEAST_SELECTIVITY;
 use crate::execution::{Flow, Task};
+use crate::facts::Facts;
 use crate::functions::aggregates::Aggregation;
 use crate::functions::{MICROS_A_DAY, evaluate, keys};
 use crate::ir::{Node, Tables};
@@ -29,6 +33,26 @@ pub struct Window<'a> {
 }
 
 impl Rule for Window<'_> {
+    fn facts(&self, node: &Node) -> Option<Facts> {
+        let mut facts = node.children[0].facts.extended();
+        let [partition, order] = [self.partition, self.order].map(|keys| facts.variables(keys, node.input()));
+        for (ranking, name) in
+            self.functions.iter().filter_map(|function| Ranking::of(function).zip(function.attribute()))
+        {
+            let rank = facts.rank();
+            facts.name(name.id, rank);
+            let with_rank = [&partition[..], &[rank]].concat();
+            match ranking {
+                Ranking::RowNumber => facts.add_key(&with_rank),
+                Ranking::Rank => {
+                    facts.depend(&[&partition[..], &order].concat(), rank);
+                    order.iter().for_each(|key| facts.depend(&with_rank, *key));
+                }
+            }
+        }
+        Some(facts)
+    }
+
     fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let grouping = Grouping::by(keys(self.partition, input), input.rows());
