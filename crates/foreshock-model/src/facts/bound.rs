@@ -75,6 +75,17 @@ impl Bound {
     }
 }
 
+/// Its reason, and what that rests on.
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let premises = Vec::from_iter(self.rests_on.iter().map(|premise| premise.to_string()));
+        match premises.is_empty() {
+            true => f.write_str(self.reason),
+            false => write!(f, "{}; this rests on {}", self.reason, premises.join(", and on ")),
+        }
+    }
+}
+
 impl Premise {
     pub fn is_about(&self, other: &Premise) -> bool {
         (&self.table, &self.columns) == (&other.table, &other.columns)

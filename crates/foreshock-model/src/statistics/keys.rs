@@ -249,9 +249,7 @@ fn profiled(columns: &[Rc<Column>]) -> Option<(Counted, Vec<(Key, f64)>)> {
             && origins.iter().all(|origin| origin.table == first.table && holds(&origin.column))
     })?;
     let rows = profile.rows.f64().max(1.0);
-    let top = key.top.iter().enumerate().map(|(rank, top)| {
-        let value = top.value.as_ref().map(|value| Key::of(&value.to_string()));
-        (value.unwrap_or(Key::anonymous("combination", rank)), top.count.f64() / rows)
-    });
+    let top =
+        key.top.iter().enumerate().map(|(rank, top)| (Key::listed(top, "combination", rank), top.count.f64() / rows));
     Some(((key.distinct as f64, rows), top.collect()))
 }

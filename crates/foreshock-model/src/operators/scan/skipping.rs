@@ -181,7 +181,9 @@ fn part_of(whole: &ColumnProfile, [least, most]: [f64; 2], (low, high): (f64, f6
         *quantile = (below + (above - below) * at.fract()).max(least).min(most);
     }
     let own_type = data_type(&whole.data_type).unwrap_or(DataType::Double);
-    let value = |top: &foreshock_types::profile::TopValue| number(&top.value.as_ref()?.to_string(), &own_type);
+    let value = |top: &foreshock_types::profile::TopValue| {
+        top.near.or_else(|| number(&top.value.as_ref()?.to_string(), &own_type))
+    };
     part.top.retain(|top| value(top).is_none_or(|value| (least..=most).contains(&value)));
     part
 }
