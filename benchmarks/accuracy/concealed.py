@@ -47,9 +47,9 @@ def planned(folder: Path) -> Iterator[Case]:
     """The corpus's cases again, from Spark's plans in the place of dev runs."""
     stored = json.loads(zstandard.decompress((HERE / "plans/spark-4.1.4.json.zstd").read_bytes()))
     for name, arguments, (_, prod) in recorded(HERE / "corpus", folder):
-        if name in stored:
+        if text := stored.get(f"corpus/{name}"):
             plan = folder / f"{name}.plan.json"
-            plan.write_text(json.dumps(stored[name]))
+            plan.write_text(text)
             yield name, [plan, *arguments[3:]], [plan, prod]
 
 

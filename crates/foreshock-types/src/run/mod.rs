@@ -61,14 +61,20 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether it ran on a Databricks cluster.
+    pub fn is_databricks(&self) -> bool {
+        self.environment.settings.keys().any(|key| key.starts_with("spark.databricks.clusterUsageTags."))
+    }
+
     /// Why it is only a part of the work that was meant, if it is.
     pub fn why_partial(&self) -> Option<&'static str> {
         let is_open =
             self.jobs.iter().any(|job| job.end.is_none()) || self.queries.iter().any(|query| query.end.is_none());
+        // Databricks logs no application's end, and selected work can be whole in a session that goes on.
+        let may_go_on = self.selected.is_some() || self.is_databricks() && !self.jobs.is_empty();
         match () {
             () if self.planned.is_some() => None,
-            // Selected work can be whole in the log of a session that goes on.
-            () if !self.finished && (self.selected.is_none() || is_open) => {
+            () if !self.finished && (is_open || !may_go_on) => {
                 Some("its log ends before the application does")
             }
             () if self.was_stopped() => Some("it was stopped in the middle of a job"),
