@@ -61,7 +61,7 @@ def work(spark: Any, request: Json, warn: Warn) -> Json:
     if "plan" in request:
         for table in tables:
             table.source.createOrReplaceTempView(table.name)
-        return plan_script(spark, request["plan"], warn)
+        return plan_script(spark, request["plan"])
     if request["slice"]:
         apply_slice(tables, request["slice"], warn)
     by_name = {table.name: table for table in tables}

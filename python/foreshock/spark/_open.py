@@ -8,6 +8,7 @@ from typing import Any
 from pyspark.errors import AnalysisException
 
 from ._files import format_of
+from ._sql_text import statements
 from ._table import Json, Table
 
 # What marks a folder whose files must not be read as they lie, because some of their rows are deleted.
@@ -52,6 +53,9 @@ def open_table(spark: Any, spec: Json) -> Table:
     if kind == "table":
         frame = reader.table(source)
     elif kind == "sql":
+        # Spark would run a command at once.
+        if [statement.is_query for statement in statements(source)] != [True]:
+            raise ValueError(f"{spec['name']} must be one query, since nothing may change a table here")
         frame = spark.sql(source)
     elif kind == "jdbc":
         named = {} if options.keys() & {"dbtable", "query"} else {"dbtable": spec["name"]}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
@@ -17,6 +18,7 @@ from pyspark.sql import functions as F
 from . import _casts, _files, _layout
 from ._measure import LEAST_HASH
 from ._open import files_at
+from ._outputs import read_by, refuse
 from ._profile import Key, Profiled, add_overlaps, names_one_key, profile_table
 from ._table import Json, Table, Warn
 
@@ -68,6 +70,14 @@ def assumed_joins(sources: dict[str, Source]) -> Iterator[list[Key]]:
                 is_alike = names_one_key((name, column["name"]), (table, other)) and overlap["share"] >= 0.5
                 if is_alike and (sources[table].is_unique([other]) or is_named_as_key(other)):
                     yield [(name, [column["name"]]), (table, [other])]
+            # Whatever its name, a key that repeats refers to the smallest unique column that holds all its values.
+            own = column["name"]
+            others = [(one["table"], one["column"], one["share"]) for one in column["overlaps"]]
+            is_named = any(names_one_key((name, own), (table, other)) for table, other, _ in others)
+            holders = [(table, [other]) for table, other, share in others if share >= 0.99]
+            holders = [(table, key) for table, key in holders if sources[table].is_unique(key)]
+            if holders and not is_named and is_named_as_key(own) and not source.is_unique([own]):
+                yield [(name, [own]), min(holders, key=lambda holder: sources[holder[0]].rows)]
 
 
 def choose_key(name: str, sources: dict[str, Source], links: Json, largest_group: float) -> list[str] | None:
@@ -178,10 +188,23 @@ def survey(tables: Sequence[Table], links: Json, warn: Warn) -> tuple[dict[str, 
     return sources, {"joins": joins, "chosen": chosen, "groups": groups}, not had_keys or bool(joins and not had_joins)
 
 
+def close_to_others(spark: Any, output: str) -> None:
+    """Spark does not show who may read a source, so only the owner may read its sample."""
+    if place := _files.hadoop(spark, output):
+        path, conf = place
+        rights = spark._jvm.org.apache.hadoop.fs.permission.FsPermission("700")
+        path.getFileSystem(conf).mkdirs(path)
+        path.getFileSystem(conf).setPermission(path, rights)
+
+
 def sample_tables(tables: Sequence[Table], rows: int, output: str, seed: int, links: Json, warn: Warn) -> Json:
     if rows < 1 or not tables:
         raise ValueError("give at least one table and one row")
     spark, output = tables[0].frame.sparkSession, output.rstrip("/")
+    # Spark takes a bare path to be on the cluster's own file system.
+    place = _files.hadoop(spark, output)
+    whole = place[0].getFileSystem(place[1]).makeQualified(place[0]).toString() if place else output
+    refuse(whole, read_by(table.source for table in tables))
     if files_at(spark, output):
         raise ValueError(f"{output} has files in it, and a sample never writes over any: give a new or empty folder")
     sources, links, are_assumed = survey(tables, links, warn)
@@ -202,6 +225,7 @@ def sample_tables(tables: Sequence[Table], rows: int, output: str, seed: int, li
             key for table, key in links["chosen"] if table == name and source.key != key and not source.is_whole
         ):
             warn(f"{name}.{','.join(key)} has too many rows for each value to keep its groups whole in {rows} rows")
+    close_to_others(spark, output)
     written: dict[str, Table] = {}
     results = {}
     try:

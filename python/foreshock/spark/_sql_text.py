@@ -28,6 +28,13 @@ def pattern(text: str) -> re.Pattern[str]:
     return re.compile(text.replace(" ", r"\s+"), re.IGNORECASE | re.DOTALL)
 
 
+QUERY = r"(?:SELECT|WITH|VALUES|FROM|TABLE)\b|\("
+COMMAND = pattern(
+    r"\b(?:INSERT (?:WITH SCHEMA EVOLUTION )?(?:INTO|OVERWRITE)|MERGE (?:WITH SCHEMA EVOLUTION )?INTO|DELETE FROM)\b"
+    r"|\bUPDATE\b.*\bSET\b"
+)
+
+
 class UnclosedError(ValueError):
     def __init__(self, opening: str, start: int) -> None:
         super().__init__(f"its {opening} is never closed")
@@ -85,6 +92,11 @@ class Statement:
             kept.append(letter if depth <= 0 else " ")
             depth += letter == "("
         return "".join(kept)
+
+    @property
+    def is_query(self) -> bool:
+        """Whether it only reads. A command may start with WITH or FROM too."""
+        return bool(pattern(QUERY).match(self.outline.strip())) and not COMMAND.search(self.outline)
 
     def names_after(self, words: str) -> list[str]:
         """The first word of each item in the brackets that follow `words`."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shlex
 import socket
 import subprocess
@@ -162,13 +163,12 @@ def test_a_script_changes_no_table(spark, lake):
     spark.range(5).write.mode("overwrite").saveAsTable("kept")
     for name in ("events", "users"):
         spark.read.parquet(str(lake / name)).createOrReplaceTempView(name)
-    warnings = []
     try:
-        planned = plan_script(spark, {"name": "job.sql", "sql": SCRIPT[1:], "action": "collect"}, warnings.append)
+        planned = plan_script(spark, {"name": "job.sql", "sql": SCRIPT[1:], "action": "collect"})
     finally:
         spark.conf.unset("spark.sql.autoBroadcastJoinThreshold")
     assert [query["description"].split()[1] for query in planned["queries"]] == ["5", "8", "9", "11"]
-    assert warnings == ["line 12: Spark plans no rows for VACUUM, so its time is left out"]
+    assert planned["left_out"] == [{"line": 12, "statement": "VACUUM"}]
     assert spark.table("kept").count() == 5
     assert not {"spent", "tops"} & {table.name for table in spark.catalog.listTables() if not table.isTemporary}
 
@@ -180,13 +180,17 @@ def test_a_script_changes_no_table(spark, lake):
         ("selec 1", "nothing to forecast"),
         ("select from where (", "line 1.*Syntax error"),
         ("declare most = (select max(id) from range(9))", "would run a query"),
+        ("select 1;\rselect '${run_date}'", r"line 2.*\$\{run_date\} has no value"),
+        ("select '{{ ds }}'", "line 1.*placeholder"),
+        ("select 1;\n/* a /* b */ select 2", r"line 2.*/\* is never closed"),
+        ("begin select 1; select 2; end", "BEGIN"),
     ],
 )
 def test_a_statement_that_cannot_be_planned_is_named(spark, sql, message):
     from foreshock.spark._statements import plan_script
 
     with pytest.raises(ValueError, match=message):
-        plan_script(spark, {"name": "job.sql", "sql": sql, "action": "write"}, print)
+        plan_script(spark, {"name": "job.sql", "sql": sql, "action": "write"})
 
 
 @pytest.mark.parametrize("way", ["spark-submit", "connect"])
@@ -235,3 +239,101 @@ def test_a_recording_outlasts_an_error_and_overwrites_only_a_log(classic, tmp_pa
 def test_spark_connect_has_nothing_to_record(connect):
     with pytest.raises(foreshock.ForeshockError, match=r"forecast\(df\)"), foreshock.record(connect):
         pass
+
+
+TOTALS = "SELECT user, count(*) n FROM events GROUP BY user"
+
+
+def script_of(spark, lake, sql):
+    from foreshock.spark._statements import plan_script
+
+    spark.read.parquet(str(lake / "events")).createOrReplaceTempView("events")
+    return plan_script(spark, {"name": "job.sql", "sql": sql, "action": "none"})
+
+
+@pytest.mark.parametrize(
+    "create",
+    [
+        f"CREATE MATERIALIZED VIEW totals AS {TOTALS}",
+        f"CREATE TEMPORARY TABLE totals AS {TOTALS}",
+        f"CREATE OR REFRESH LIVE TABLE totals COMMENT 'as select' AS {TOTALS}",
+        f"CREATE TABLE totals USING parquet {TOTALS}",
+        f"CREATE TABLE totals USING parquet ({TOTALS})",
+        f"create table totals with own as ({TOTALS}) select * from own",
+        f"REPLACE TABLE totals SELECT user AS user, n FROM ({TOTALS})",
+        f"CREATE TABLE fresh AS {TOTALS}; ALTER TABLE fresh RENAME TO totals",
+    ],
+)
+def test_each_way_to_make_a_table_of_a_query_is_planned(classic, lake, create):
+    classic.catalog.dropTempView("totals")
+    planned = script_of(classic, lake, f"{create}; SELECT max(n) FROM totals")
+    made, read = planned["queries"]
+    assert ("events" in made["explain"], planned["left_out"]) == (True, [])
+    assert made["write"]["mark"] in read["explain"]
+
+
+def test_what_may_move_rows_and_has_no_plan_is_named(classic, lake):
+    named = {
+        "CREATE TABLE copy DEEP CLONE events": "CREATE TABLE",
+        "CREATE FLOW f AS INSERT INTO t BY NAME SELECT 1": "CREATE FLOW",
+        "REFRESH MATERIALIZED VIEW totals": "REFRESH MATERIALIZED",
+        "ALTER TABLE events ADD CONSTRAINT paid CHECK (price > 0)": "ALTER TABLE",
+        "EXECUTE IMMEDIATE 'SELECT 1'": "EXECUTE IMMEDIATE",
+        "-- MAGIC %python": "%PYTHON",
+    }
+    silent = ["CREATE SCHEMA s", "GRANT SELECT ON t TO u", "REFRESH TABLE t", "CREATE TABLE c SHALLOW CLONE t"]
+    planned = script_of(classic, lake, "\n-- COMMAND ----------\n".join([*named, *silent, TOTALS]))
+    assert planned["left_out"] == [{"line": 2 * at + 1, "statement": word} for at, word in enumerate(named.values())]
+    assert len(planned["queries"]) == 1
+
+
+def test_variables_and_uncaching_shape_the_plans(classic, lake):
+    sql = "SET of_day=3; CACHE TABLE events; SELECT * FROM events; UNCACHE TABLE events;"
+    cached, plain = script_of(classic, lake, f"{sql} SELECT id FROM events WHERE day = ${{of_day}}")["queries"]
+    assert "InMemoryRelation" in cached["explain"] and "InMemoryRelation" not in plain["explain"]
+    assert "= 3)" in plain["explain"]
+
+
+def test_no_call_writes_into_a_table_that_it_reads(spark, lake):
+    from foreshock.spark import metadata, profile, sample
+
+    before, events = sorted(lake.rglob("*")), lake / "events"
+    whole, day = (spark.read.parquet(str(path)) for path in (events, events / "day=1"))
+    spark.sql(f"CREATE TABLE IF NOT EXISTS listed USING parquet LOCATION '{lake / 'users'}'")
+    for call in [
+        lambda: profile({"events": whole}, output=events / "p.json"),
+        lambda: profile({"events": day}, output=lake / "users/../events/p.json"),
+        lambda: profile({"users": spark.table("listed")}, output=lake / "users/p.json"),
+        lambda: metadata(spark, ["listed"], output=lake / "users/p.json"),
+        lambda: sample({"events": whole}, rows=10, output=f"file://{events}/s"),
+        lambda: foreshock.plan(whole, output=events / "plan.json"),
+        lambda: foreshock.forecast(whole, output=events / "forecast.json"),
+    ]:
+        with pytest.raises((ValueError, foreshock.ForeshockError), match="lies inside the table"):
+            call()
+    assert sorted(lake.rglob("*")) == before
+
+
+def test_a_table_that_is_given_as_sql_is_never_a_command(classic):
+    from foreshock.spark._open import open_table
+
+    classic.range(5).write.mode("overwrite").saveAsTable("kept")
+    spec = {"name": "t", "kind": "sql", "options": {}}
+    for command in ("DROP TABLE kept", "WITH none AS (SELECT 1) INSERT OVERWRITE kept SELECT * FROM none"):
+        with pytest.raises(ValueError, match="must be one query"):
+            open_table(classic, spec | {"source": command})
+    assert open_table(classic, spec | {"source": "/* all */ FROM kept SELECT id;"}).source.count() == 5
+
+
+def test_statements_are_cut_where_sparks_lexer_cuts_them(classic):
+    """Each made-up statement is one that Spark parses whole, with semicolons hidden in all that can hide one."""
+    from foreshock.spark._sql_text import statements
+
+    comments = ["/* ; */", "/* /* ; */ '; */", "/* /*+ ; */", "-- '; \n", "-- ; \r", "-- a\\\n;b\n", "/*;--*/", " "]
+    values = ["';'", '";"', "'\\';'", "r'\\'", 'R";\\"', "'--;'", "'/*;'", "1 AS `;``'`", "'\"'", "'a'';'"]
+    rng = random.Random(1)
+    made = [f"SELECT {rng.choice(comments)}{rng.choice(values)} {rng.choice(comments)}, {at}" for at in range(60)]
+    found = [statement.text for statement in statements("".join(f"{rng.choice(comments)}{one};" for one in made))]
+    assert found == [one.replace("\r", "\n") for one in made]
+    for one in made:
+        assert len(classic.sql(one).columns) == 2, one
