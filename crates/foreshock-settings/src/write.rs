@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foreshock_spark::conf::{Conf, NEWEST, canonical, is_redacted, redact};
-use foreshock_types::Settings;
 use foreshock_types::forecast::Change;
 use foreshock_types::text::is_unprintable;
+use foreshock_types::{Settings, SparkVersion};
 use serde_json::{Map, Value, json};
 
 use crate::SettingsFile;
-use crate::formats::properties::entries;
+use crate::formats::properties::{TUNED_FOR, entries};
 use crate::incidental::{is_incidental, is_sparks_own, own_java_options};
 use crate::node::{DRIVER_TYPE, NODE_TYPE};
 
@@ -57,38 +57,47 @@ pub fn emr(changes: &[Change]) -> String {
 }
 
 /// The user's own file, made to say what `tuned` does, for `spark-submit --properties-file`. A properties file keeps its
-/// comments and its order. The text holds the file's own secrets: see [`holds_secrets`].
-pub fn applied_to_file(file: &SettingsFile, tuned: &Settings) -> Result<String> {
+/// comments and its order. `chosen` are those of `tuned` that flags or the search gave. The text holds the file's own
+/// secrets: see [`holds_secrets`].
+pub fn applied_to_file(file: &SettingsFile, tuned: &Settings, chosen: &Settings) -> Result<String> {
     let text =
         file.properties.clone().unwrap_or_else(|| file.written.iter().map(|(key, value)| line(key, value)).collect());
     let [written, read] = [&file.written, &file.environment.settings].map(|settings| Conf::new(settings, NEWEST));
     // What the file's platform implies is written too, since a properties file names no platform.
     let is_new = |(key, value): &(&String, &String)| match written.settings().get(*key) {
         Some(_) => read.settings().get(*key) != Some(value),
-        None => belongs_in_a_file(key, value),
+        None => belongs_in_a_file(key, value, chosen),
     };
-    let wanted = tuned.iter().filter(|(_, value)| !is_redacted(value)).filter(is_new);
+    let unknown = chosen.iter().filter(|(_, value)| is_redacted(value));
+    let wanted = tuned.iter().filter(|(_, value)| !is_redacted(value)).filter(is_new).chain(unknown);
     let dropped = read.settings().keys().filter(|key| !tuned.contains_key(*key));
     edit(&text, wanted.map(|(key, value)| (key.clone(), value.clone())).collect(), &Vec::from_iter(dropped), tuned)
 }
 
 /// The settings `tuned`, which come from a run, for `spark-submit --properties-file`. What belonged to that one run is
 /// left out, and each setting whose value was redacted is named in a comment.
-pub fn applied_to_log(tuned: &Settings) -> Result<String> {
+pub fn applied_to_log(tuned: &Settings, chosen: &Settings) -> Result<String> {
     let mut text = String::new();
     for (key, value) in tuned {
         let value = if key.ends_with(".extraJavaOptions") { own_java_options(value) } else { value.clone() };
-        if belongs_in_a_file(key, &value) {
+        if belongs_in_a_file(key, &value, chosen) {
             text += &line(key, &value);
         }
     }
     edit(&text, Settings::new(), &[], tuned)
 }
 
-fn belongs_in_a_file(key: &str, value: &str) -> bool {
+/// A properties file, headed by the release that it is for.
+pub fn for_release(text: &str, version: SparkVersion) -> String {
+    let others: String = text.split_inclusive('\n').filter(|line| !line.starts_with(TUNED_FOR)).collect();
+    format!("{TUNED_FOR}{version}{}{others}", if text.contains("\r\n") { "\r\n" } else { "\n" })
+}
+
+fn belongs_in_a_file(key: &str, value: &str, chosen: &Settings) -> bool {
     // The driver's type of node is what shows that the cluster is Databricks'.
     let is_of_one_run = key != DRIVER_TYPE && is_incidental(key, value);
-    key.starts_with("spark.") && !value.is_empty() && !is_of_one_run && !is_sparks_own(key, value)
+    key.starts_with("spark.")
+        && (chosen.contains_key(key) || !value.is_empty() && !is_of_one_run && !is_sparks_own(key, value))
 }
 
 /// Whether a properties file holds a secret, and so should be readable by its owner alone.
@@ -115,17 +124,15 @@ fn edit(text: &str, mut wanted: Settings, dropped: &[&String], tuned: &Settings)
         let key = canonical(&entry.key);
         missing.remove(key);
         edited += &match wanted.get(key) {
-            Some(value) => line(key, value),
+            Some(value) => line_or_reminder(key, value),
             None if dropped.iter().any(|own| *own == key) => {
                 format!("# {} is left out, since the tuned cluster is another.\n", escaped(&entry.key))
             }
-            None if is_redacted(&entry.value) => {
-                format!("# Set {} yourself: its value is not known.\n", escaped(&entry.key))
-            }
+            None if is_redacted(&entry.value) => line_or_reminder(&entry.key, &entry.value),
             None => whole + "\n",
         };
     }
-    edited.extend(missing.iter().map(|(key, value)| line(key, value)));
+    edited.extend(missing.iter().map(|(key, value)| line_or_reminder(key, value)));
     let edited = spelt_out(&edited);
     Ok(if text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
 }
@@ -155,6 +162,13 @@ fn spelt_out(text: &str) -> String {
 
 fn escaped(text: &str) -> String {
     text.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t").replace('\x0c', "\\f")
+}
+
+fn line_or_reminder(key: &str, value: &str) -> String {
+    match is_redacted(value) {
+        true => format!("# Set {} yourself: its value is not known.\n", escaped(key)),
+        false => line(key, value),
+    }
 }
 
 fn line(key: &str, value: &str) -> String {

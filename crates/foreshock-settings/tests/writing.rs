@@ -18,7 +18,8 @@ fn applied(text: &str, changes: &[Change]) -> String {
     let file = parse("x", text).unwrap();
     let conf = Conf::new(&file.environment.settings, NEWEST);
     let tuned = changes.iter().fold(conf, |conf, change| conf.with(&change.key, &change.to));
-    write::applied_to_file(&file, tuned.settings()).unwrap()
+    let chosen = changes.iter().map(|change| (change.key.clone(), change.to.clone())).collect();
+    write::applied_to_file(&file, tuned.settings(), &chosen).unwrap()
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn a_local_cluster_grows_with_its_executors() {
 #[test]
 fn a_logs_settings_lose_what_was_redacted_or_belonged_to_one_run() {
     let logged = settings("spark.app.id app-1\nspark.driver.port 4100\nspark.db.password x\nspark.executor.cores 2");
-    let text = write::applied_to_log(&logged).unwrap();
+    let text = write::applied_to_log(&logged, &Settings::new()).unwrap();
     assert_eq!(text, "# Set spark.db.password yourself: its value is not known.\nspark.executor.cores 2\n");
 }
 
@@ -60,7 +61,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn every_form_reads_back_as_it_was_written(key in "spark\\.x[a-c.]{0,6}", to in "[!-~é][ -~é\t]{0,16}[!-~]") {
+    fn every_form_reads_back_as_it_was_written(key in "spark\\.sql\\.catalog\\.[a-c]{1,6}", to in "[!-~é][ -~é\t]{0,16}[!-~]") {
         prop_assume!(foreshock_spark::conf::redact(&key, &to) == to);
         let changes = [change(&key, &to)];
         for text in [write::flags(&changes), write::databricks(&changes), write::emr(&changes), applied("", &changes)] {

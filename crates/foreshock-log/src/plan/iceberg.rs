@@ -73,7 +73,7 @@ mod tests {
         let new = "IcebergScan(table=c.db.t, branch=null, filters=id IS NOT NULL, id >= 100, land = 'US', \
                    runtimeFilters=, groupedBy=) RuntimeFilters: []";
         let old = "c.db.t (branch=null) [filters=id >= 100, land = 'US', groupedBy=] RuntimeFilters: []";
-        assert_eq!(filters(new), ["(id >= 100)", "(land = US)"]);
+        assert_eq!(filters(new), ["(id >= 100)", "(land = hidden_2_7477bba0)"]);
         assert_eq!(filters(old), filters(new));
         assert!(filters("IcebergScan(table=c.db.t, filters=, groupedBy=) RuntimeFilters: []").is_empty());
     }

@@ -124,6 +124,11 @@ impl PastRun {
         self.failure.is_some()
     }
 
+    /// How it failed, if it did.
+    pub fn failure_mut(&mut self) -> Option<&mut Failure> {
+        self.failure.as_mut()
+    }
+
     pub(super) fn is_cut(&self) -> bool {
         self.has_ended == Some(false)
     }

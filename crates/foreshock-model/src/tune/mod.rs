@@ -275,6 +275,8 @@ impl Model {
             options,
             dev_settings: search.with(&changes, |scenario| self.size_dev(&scenario))?,
             settings: search.with(&changes, |scenario| deployed(&scenario.platform))?,
+            chosen: target.overrides.clone().into_iter().chain(changes.clone()).collect(),
+            spark_version: target.version,
             set_in_code: search.set_in_code.clone(),
         };
         Ok((tuning, [&before, after].map(|spread| spread.likeliest.hazards.clone())))

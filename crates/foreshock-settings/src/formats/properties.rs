@@ -5,6 +5,9 @@ use java_properties::{LineContent, PropertiesIter};
 
 use super::{Job, NO_SETTINGS};
 
+/// Starts the comment in which `tune` names production's release, as no setting does.
+pub const TUNED_FOR: &str = "# Tuned by Foreshock for Spark ";
+
 /// One setting in a file.
 pub struct Entry {
     /// The line on which it starts, from 1.
@@ -31,7 +34,8 @@ pub fn job(text: &str) -> Result<Job> {
     let entries = entries(text)?;
     let is_spark = |entry: &Entry| entry.key.to_ascii_lowercase().starts_with("spark.");
     ensure!(entries.is_empty() || entries.iter().any(is_spark), NO_SETTINGS);
-    let mut job = Job::default();
+    let spark_version = text.lines().find_map(|line| line.strip_prefix(TUNED_FOR)?.trim().parse().ok());
+    let mut job = Job { spark_version, ..Job::default() };
     if entries.is_empty() {
         job.warnings.push("it sets nothing, so Spark's defaults hold".to_owned());
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cost, Interval, Nodes};
+use crate::SparkVersion;
 use crate::finding::Finding;
 use crate::settings::Settings;
 use crate::summary::Failure;
@@ -39,6 +40,12 @@ pub struct Tuning {
     /// All of the target's settings with the changes applied, under which the run takes `after_s`.
     #[serde(skip)]
     pub settings: Settings,
+    /// Those of them that flags or the search gave.
+    #[serde(skip)]
+    pub chosen: Settings,
+    /// Production's release, if it was named.
+    #[serde(skip)]
+    pub spark_version: Option<SparkVersion>,
     /// What the program sets in its session, which beats any file or flag of Spark's.
     #[serde(skip)]
     pub set_in_code: Vec<(String, String)>,

@@ -325,3 +325,27 @@ fn a_history_servers_unfinished_run_is_read_again_when_it_has_grown() {
     *has_ended.lock().unwrap() = true;
     outlook(&[&url, &cache]).exits(0).prints("hashed fails in 5 months");
 }
+
+#[test]
+fn an_older_cache_keeps_its_runs_and_loses_the_values_in_their_errors() {
+    let scratch = Scratch::new();
+    copy_past(&scratch, "export", &PAST);
+    let failed = scratch.write("logs/failed.zstd", std::fs::read(recorded("later/export.672720.zstd")).unwrap());
+    let (logs, file) = (scratch.path("logs"), scratch.path("cache.json"));
+    let run = || foreshock(&["outlook", &logs, "--cache", &file, "--today=2026-09-01"]).exits(1);
+    run();
+    std::fs::remove_file(failed).unwrap();
+    let mut cache: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    cache["outlooks"] = serde_json::json!({});
+    for log in cache["cached_logs"].as_object_mut().unwrap().values_mut() {
+        let past = log["runs"][0][1].as_object_mut().unwrap();
+        past.remove("has_ended").unwrap();
+        if let Some(failure) = past["failure"].as_object_mut() {
+            failure["message"] =
+                "[CAST_INVALID_INPUT] The value 'Ada Quill' of the type \"STRING\" cannot be cast".into();
+        }
+    }
+    std::fs::write(&file, cache.to_string()).unwrap();
+    let shown = run().prints("export fails already").prints("CAST_INVALID_INPUT").stdout;
+    assert!(!(shown + &std::fs::read_to_string(&file).unwrap()).contains("Quill"));
+}

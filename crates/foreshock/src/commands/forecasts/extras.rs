@@ -1,6 +1,6 @@
 //! What `--prices` and `--against` add to a request.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use foreshock_findings::foreseen;
 use foreshock_io::Location;
 use foreshock_model::change::{Baseline, Hazards};
@@ -40,6 +40,9 @@ impl ForecastArgs {
 
     fn hold_against(&self, log: &Location, request: &mut Request) -> Result<()> {
         let (production, target) = (self.selection.job_groups_only().read(log)?, &mut request.target);
+        if let Some(why) = production.why_partial().filter(|_| production.failure.is_none()) {
+            bail!("{log} is only a part of production's run, since {why}: give the log of a whole run");
+        }
         if !std::mem::take(&mut target.history).is_empty() {
             output::warn("--history is left out, since the run of --against shows production's speed at this very job");
         }

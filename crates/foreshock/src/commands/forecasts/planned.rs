@@ -111,7 +111,7 @@ impl PlanningArgs {
         let run = foreshock_log::read_plans(&text).with_context(|| format!("cannot plan {location}"))?;
         overwrite::refuse(self.all_outputs(), overwrite::planned_tables(&run))?;
         answer.warnings.iter().chain(&run.warnings).for_each(|warning| output::warn(format!("{location}: {warning}")));
-        self.save_plan.iter().try_for_each(|path| output::write(path, &text))?;
+        self.save_plan.iter().try_for_each(|path| crate::stored::save_plans(path, answer.result.clone()))?;
         Ok(run)
     }
 }
@@ -156,7 +156,7 @@ fn in_files(table: &mut PlannedTable) -> Result<Option<TableProfile>> {
         return Ok(None);
     }
     let options = ProfileOptions { metadata: true, ..ProfileOptions::default() };
-    let source = TableSource { name: Some(table.name.clone()), location };
+    let source = TableSource { name: Some(table.name.clone()), ..location.into() };
     let mut profiled = foreshock_data::profile(&[source], &options, &|_| {})?;
     profiled.warnings.iter().for_each(output::warn);
     Ok(profiled.profile.tables.pop())

@@ -94,7 +94,7 @@ impl Args {
         }
         drop(progress);
         if let Some(path) = &self.output {
-            write_properties(path, self.what.prod_conf.as_ref(), &tuning.settings)?;
+            write_properties(path, self.what.prod_conf.as_ref(), &tuning)?;
         }
         if let Some(nodes) = tuning.new_nodes().filter(|_| matches!(self.form, Some(Form::Flags | Form::Emr))) {
             output::note(format!("these settings are for {nodes}"));

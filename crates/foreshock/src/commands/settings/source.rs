@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use foreshock_io::Location;
 use foreshock_settings::{SettingsFile, logged, write};
 use foreshock_spark::conf::Conf;
-use foreshock_types::{Environment, Run, Settings, Severity, SparkVersion};
+use foreshock_types::forecast::Tuning;
+use foreshock_types::{Environment, Run, Severity, SparkVersion};
 
 use crate::commands::runs::SelectionArgs;
 use crate::output;
@@ -58,12 +59,13 @@ pub fn environment(location: &Location) -> Result<Environment> {
     Ok(file.environment)
 }
 
-/// Writes the settings `tuned` for `--properties-file`, as an edit of `own` if that is a settings file.
-pub fn write_properties(path: &Path, own: Option<&Location>, tuned: &Settings) -> Result<()> {
+/// Writes the tuned settings for `--properties-file`, as an edit of `own` if that is a settings file.
+pub fn write_properties(path: &Path, own: Option<&Location>, tuning: &Tuning) -> Result<()> {
     let text = match own.map(settings_file).transpose()?.flatten() {
-        Some(file) => write::applied_to_file(&file, tuned)?,
-        None => write::applied_to_log(tuned)?,
+        Some(file) => write::applied_to_file(&file, &tuning.settings, &tuning.chosen)?,
+        None => write::applied_to_log(&tuning.settings, &tuning.chosen)?,
     };
+    let text = tuning.spark_version.into_iter().fold(text, |text, version| write::for_release(&text, version));
     match write::holds_secrets(&text) {
         true => foreshock_io::write_privately(path, |file| Ok(file.write_all(text.as_bytes())?)),
         false => output::write(path, &text),

@@ -69,3 +69,62 @@ fn a_foreseen_failure_in_any_group_exits_1() {
         scratch.write("log", text.replace(r#""Properties":{""#, r#""Properties":{"spark.jobGroup.id":"union",""#));
     each(&log, &["--rows=500M"]).exits(1).prints("1 will probably fail").prints("fails: ");
 }
+
+#[test]
+fn a_notebooks_cell_that_ran_twice_counts_once_but_in_inspect() {
+    let scratch = Scratch::new();
+    let stored = std::fs::File::open(corpus("runs/enrich.dev-4.1.4.shop-10k.zstd")).unwrap();
+    let once = String::from_utf8(zstd::decode_all(stored).unwrap()).unwrap();
+    let events: Vec<Value> = once.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let is = |event: &Value, name: &str| event["Event"].as_str().unwrap().ends_with(name);
+    let first = events.iter().position(|event| is(event, "JobStart") || is(event, "SQLExecutionStart")).unwrap();
+    let last = events.iter().position(|event| is(event, "ApplicationEnd")).unwrap();
+    let cell = |run: u64| {
+        events[first..last].iter().cloned().map(move |mut event| {
+            later_by(&mut event, "", run * 1_000_000);
+            if is(&event, "JobStart") {
+                event["Properties"]["spark.databricks.notebook.path"] = "/Shared/Nightly".into();
+                event["Properties"]["spark.job.description"] = "enrich()".into();
+                event["Properties"]["spark.jobGroup.id"] = format!("run-{run}").into();
+            }
+            event
+        })
+    };
+    let mut end = events[last].clone();
+    later_by(&mut end, "", 1_000_000);
+    let all = events[..first].iter().cloned().chain(cell(0)).chain(cell(1)).chain([end]);
+    let (once, twice) =
+        (scratch.write("once", once), scratch.write("twice", String::from_iter(all.map(|event| format!("{event}\n")))));
+    let read = |log: &str, flags: &[&str]| {
+        let forecast = foreshock(&[&["forecast", log, "--scale=10", "--format=json"], flags].concat()).json();
+        forecast["input_records"]["p50"].as_f64().unwrap()
+    };
+    super::assert_near(read(&twice, &[]), read(&once, &[]), 0.01);
+    super::assert_near(read(&twice, &["--all-runs"]), 2.0 * read(&once, &[]), 0.01);
+    let jobs = |args: &[&str]| {
+        foreshock(&[&["inspect", "--format=json"], args].concat()).json()["totals"]["jobs"].as_u64().unwrap()
+    };
+    assert_eq!([jobs(&[&twice]), jobs(&[&twice, "--last-runs"])], [2 * jobs(&[&once]), jobs(&[&once])]);
+}
+
+/// Adds to every id and time in an event.
+fn later_by(value: &mut Value, key: &str, step: u64) {
+    let is_id = key.ends_with(" ID") || key.ends_with(" IDs") || key.ends_with("xecutionId");
+    let is_id = is_id || ["ID", "accumulatorId"].contains(&key);
+    let is_time =
+        ["time", "Timestamp", "Submission Time", "Completion Time", "Launch Time", "Finish Time"].contains(&key);
+    match value {
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| later_by(field, key, step)),
+        Value::Array(pairs) if key == "accumUpdates" => {
+            pairs.iter_mut().for_each(|pair| later_by(&mut pair[0], "ID", step))
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| later_by(item, key, step)),
+        Value::Number(number) if key != "Stage Attempt ID" && key != "Partition ID" && (is_id || is_time) => {
+            *value = (number.as_i64().unwrap() + step as i64).into();
+        }
+        Value::String(id) if key.starts_with("spark.sql.execution.") && key.ends_with(".id") => {
+            *id = (id.parse::<u64>().unwrap() + step).to_string();
+        }
+        _ => {}
+    }
+}

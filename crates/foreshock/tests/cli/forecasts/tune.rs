@@ -85,7 +85,7 @@ fn the_written_file_describes_the_cluster_that_was_tuned() {
         ("# mine\nspark.master local[2]\n", &sized[..]),
         ("spark.master spark://host:7077\nspark.cores.max 4\n", &sized),
         (dynamic, &sized),
-        (databricks, &["--cores=4", "--memory=16g", "--prod-spark=4.1.4"]),
+        (databricks, &["--cores=4", "--memory=16g", "--prod-spark=3.5.1"]),
     ] {
         let own = format!("--prod-conf={}", scratch.write("own", text));
         assert_the_file_keeps_the_promise(&volume, &[flags, &[&own]].concat());

@@ -45,13 +45,23 @@ impl Cache {
     /// Empty, unless the file is there.
     pub fn open(path: Option<&Path>) -> Result<Cache> {
         match path.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0)) {
-            Some(path) => stored::load(&path.to_owned().into()),
+            Some(path) => stored::load(&path.to_owned().into()).map(Cache::without_values),
             None => Ok(Cache {
                 format_version: Self::FORMAT_VERSION,
                 cached_logs: BTreeMap::new(),
                 outlooks: BTreeMap::new(),
             }),
         }
+    }
+
+    /// The first release kept an error's text whole, with any value that it quotes.
+    fn without_values(mut self) -> Cache {
+        let runs = self.cached_logs.values_mut().flat_map(|log| &mut log.runs);
+        let last = self.outlooks.values_mut().filter_map(|outlook| outlook.last_failure.as_mut());
+        for failure in runs.filter_map(|(_, run)| run.failure_mut()).chain(last) {
+            failure.message = foreshock_log::conceal_error(&failure.message);
+        }
+        self
     }
 
     /// Without indentation, which would double its size.

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use super::cache::{Cache, CachedLog, fingerprint};
 use super::{Args, word};
 use crate::commands::settings::environment;
+use crate::output;
 use crate::overwrite::Input;
 use crate::progress::Progress;
 
@@ -226,7 +227,8 @@ impl Args {
         is_alone: bool,
     ) -> Result<Outlook> {
         let runs = [run];
-        let (reading, volume, target) = self.what.given(production, &runs)?;
+        let (given, warnings) = output::gathering_warnings(|| self.what.given(production, &runs));
+        let (reading, volume, target) = given?;
         let mut model = Model::new(&runs, &Reading { keep_limits: true, ..reading })?;
         model.learn_from(job);
         question.growth.retain(|growth| is_alone || growth.table().is_none_or(|table| model.reads(table)));
@@ -238,6 +240,7 @@ impl Args {
         let mut outlook = model.outlook(&volume, &target, &question, &inquiry)?;
         outlook.runs_a_month = self.what.runs_a_month.or(outlook.runs_a_month);
         outlook.assumptions.extend(runs[0].warnings.iter().map(|warning| format!("Its log warns: {warning}.")));
+        outlook.assumptions.extend(warnings.iter().map(|warning| format!("{warning}.")));
         Ok(outlook)
     }
 
