@@ -43,6 +43,8 @@ pub struct Volume {
 pub struct Target {
     /// Its settings at start-up, in place of dev's.
     pub settings: Option<Settings>,
+    /// The keys that its settings name and leave open.
+    pub open_settings: Vec<String>,
     /// Settings that beat all others, those made in the job's code included.
     pub overrides: Settings,
     /// Its Spark release, if not dev's.

@@ -106,6 +106,7 @@ fn resolve(name: &str, text: &str, pick: Option<&str>, folder: Option<&Location>
             spark_version: job.spark_version,
             java_version: None,
             scala_version: job.scala_version,
+            open: job.open,
         },
         warnings: job.warnings.iter().map(|warning| format!("{name}: {warning}")).collect(),
         sources,

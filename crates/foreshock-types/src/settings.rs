@@ -69,4 +69,7 @@ pub struct Environment {
     pub java_version: Option<String>,
     /// Scala's version.
     pub scala_version: Option<String>,
+    /// The keys that a script sets to what only running it would tell.
+    #[serde(skip)]
+    pub open: Vec<String>,
 }

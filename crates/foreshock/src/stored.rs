@@ -50,6 +50,11 @@ impl Stored for Profile {
 impl Stored for Forecast {
     const KIND: &'static str = "forecast";
     const FORMAT_VERSION: u32 = Forecast::FORMAT_VERSION;
+
+    /// Release 0.1 stored no verdict.
+    fn migrate(&mut self) {
+        self.settle();
+    }
 }
 
 impl Stored for Calibration {

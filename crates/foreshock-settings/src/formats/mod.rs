@@ -28,6 +28,8 @@ pub struct Job {
     pub properties_file: Option<String>,
     pub spark_version: Option<SparkVersion>,
     pub scala_version: Option<String>,
+    /// The keys whose values only running the file would tell.
+    pub open: Vec<String>,
     pub warnings: Vec<String>,
 }
 

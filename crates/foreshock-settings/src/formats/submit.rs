@@ -126,6 +126,9 @@ impl Job {
             if !key.contains(UNKNOWN) && !value.contains(UNKNOWN) {
                 self.set(key, value);
             } else if !crate::incidental::is_incidental(key, "") {
+                if !key.contains(UNKNOWN) {
+                    self.open.push(key.to_owned());
+                }
                 let key = if key.contains(UNKNOWN) { "a --conf" } else { key };
                 self.warnings.push(format!("{key} is left out, because only running the script would tell its value"));
             }

@@ -5,6 +5,7 @@ mod compare;
 mod extras;
 mod flags;
 mod forecast;
+mod gaps;
 mod job_groups;
 mod planned;
 mod request;

@@ -7,7 +7,7 @@ use foreshock_log::{Selection, read_plan_file};
 use foreshock_model::{Goal, Model, Reading, Target, Volume};
 use foreshock_spark::conf::{Conf, Key, NEWEST, canonical, is_redacted, redact};
 use foreshock_types::drift::Outcome;
-use foreshock_types::forecast::{Explanation, Forecast, Tuning};
+use foreshock_types::forecast::{Explanation, Forecast, Tuning, Unknown};
 use foreshock_types::{Environment, Failure, FailureKind, Profile, Run, Settings, Severity};
 
 use super::ForecastArgs;
@@ -25,6 +25,7 @@ pub struct Request {
     pub(super) extras: Extras,
     /// What failed in a dev run, and whether production will probably meet it too.
     pub(super) dev_failure: Option<(Failure, bool)>,
+    gaps: Vec<Unknown>,
 }
 
 pub(super) fn profile(location: Option<&Location>) -> Result<Option<Profile>> {
@@ -88,6 +89,7 @@ impl ForecastArgs {
         let disk = self.disk.or(Conf::new(settings, NEWEST).executor_disk());
         let target = Target {
             version: self.prod_spark.or(production.as_ref().and_then(|production| production.spark_version)),
+            open_settings: production.as_ref().map(|production| production.open.clone()).unwrap_or_default(),
             settings: production.map(|production| production.settings),
             overrides,
             history: read_history(&self.history)?,
@@ -156,7 +158,7 @@ impl Request {
             let is_the_jobs_own = matches!(failure.kind, FailureKind::InvalidValue | FailureKind::Other);
             Some((failure, run.jobs_after_failure() == 0 && (is_the_jobs_own || is_devs_cluster)))
         });
-        Self { model, volume, target, extras: Extras::default(), dev_failure }
+        Self { gaps: super::gaps::find(runs, &target), model, volume, target, extras: Extras::default(), dev_failure }
     }
 
     /// The model, and what it is asked about.
@@ -175,6 +177,7 @@ impl Request {
         }
         forecast.summary.failure.clone_from(&forecast.failure);
         self.complete(&mut forecast)?;
+        forecast.unknowns.splice(0..0, self.gaps.iter().cloned());
         forecast.settle();
         Ok(forecast)
     }

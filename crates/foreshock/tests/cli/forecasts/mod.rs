@@ -17,6 +17,7 @@ mod shapes;
 mod star;
 mod target;
 mod tune;
+mod verdict;
 mod verify;
 mod why;
 

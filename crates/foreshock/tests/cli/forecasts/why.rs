@@ -16,9 +16,7 @@ fn the_totals_and_the_three_longest_stages_are_explained() {
     stages.sort_by_key(|stage| std::cmp::Reverse(stage["duration_ms"].as_u64()));
     let expected = [&Value::Null, &stages[0]["id"], &stages[1]["id"], &stages[2]["id"]];
     assert_eq!(stages_explained(&forecast), expected.map(Value::clone));
-    for chain in forecast["why"].as_array().unwrap() {
-        assert!(["measured", "derived", "assumed"].contains(&chain["links"][0]["basis"].as_str().unwrap()), "{chain}");
-    }
+    assert_eq!(forecast["why"][0]["links"][0]["basis"], "measured");
 }
 
 #[test]
