@@ -8,6 +8,7 @@ use foreshock_types::{Bytes, Operator, Place, Rows};
 use super::outline::label;
 use crate::calibrate::Recording;
 use crate::defaults::EXECUTOR_START_S;
+use crate::facts::Seen;
 use crate::functions::evaluate;
 use crate::ir::{Source, Table};
 use crate::model::Model;
@@ -94,6 +95,7 @@ impl Model {
         said.extend(names(tables.iter().filter(|table| is_from_metadata(table))).map(|names| {
             format!("The profile of {names} is from metadata, which shows no hot keys and no malformed values, and only estimates distinct ones.")
         }));
+        said.extend(unproved_keys(simulation).map(|keys| format!("The rows of joins and groups rest on {keys}.")));
         let mismatched = self.dev.tables.list.iter().filter(|table| table.profile.is_some() && !table.counted);
         said.extend(names(mismatched).map(|names| {
             format!("Dev read more rows of {names} than its profile holds, so that profile is only a guide.")
@@ -171,6 +173,18 @@ impl Model {
         );
         said
     }
+}
+
+/// The premises of the bounds that hold estimates down, where nothing shows them of production.
+fn unproved_keys(simulation: &Simulation) -> Option<String> {
+    let mut premises = BTreeSet::new();
+    for (_, plan) in simulation.plans() {
+        plan.walk(&mut |node| {
+            let all = super::why::binding(node).into_iter().flat_map(|bound| &bound.rests_on);
+            premises.extend(all.filter(|premise| premise.seen != Seen::Sketch).map(ToString::to_string));
+        });
+    }
+    listed(premises.iter().map(String::as_str))
 }
 
 /// What stands in for all that a dev run would have shown.

@@ -4,7 +4,8 @@ use foreshock_types::forecast::{Basis, Explanation, Interval, Link};
 use foreshock_types::{Bytes, Millis, Operator, Rows};
 
 use super::outline::label;
-use crate::defaults::LONGEST_STAGES_SHOWN;
+use crate::defaults::{LONGEST_STAGES_SHOWN, SKETCH_ERROR};
+use crate::facts::Bound;
 use crate::ir::Node;
 use crate::model::Model;
 use crate::prices::Seconds;
@@ -23,12 +24,24 @@ fn following(is_guessed: bool, basis: Basis) -> Basis {
     if is_guessed { Basis::Assumed } else { basis }
 }
 
+/// The bound that a join or an aggregate has reached.
+pub(super) fn binding(node: &Node) -> Option<&Bound> {
+    let bound = &node.facts.bound;
+    let is_keyed = matches!(node.operator(), Operator::Join(_) | Operator::Aggregate(_));
+    (is_keyed && node.rows() >= bound.most * (1.0 - SKETCH_ERROR)).then_some(bound)
+}
+
 fn operator_rows(subject: String, node: &Node, spread: &Spread) -> Link {
     let (Interval { p10, p90, .. }, own) = (spread.of_rows(node), node.output.rows);
     let [low, high] = [p10, p90].map(|rows| Rows::round(rows).to_string());
     let range = if low == high { String::new() } else { format!(" ({low} to {high})") };
     let basis = following(spread.rests.is_guessed(node) || low != high, own.basis);
-    link(subject, format!("{} rows{range}", Rows::round(own.value)), basis, own.reason)
+    let reason = match binding(node) {
+        Some(bound) if bound.reason == own.reason => bound.to_string(),
+        Some(bound) => format!("{}; at most: {bound}", own.reason),
+        None => own.reason.to_owned(),
+    };
+    link(subject, format!("{} rows{range}", Rows::round(own.value)), basis, reason)
 }
 
 fn derived_in(stage: &Stage, spread: &Spread) -> Basis {

@@ -82,6 +82,8 @@ pub struct Opaque {
     pub runs_users_code: bool,
     /// Whether it sends its rows to the driver.
     pub collects: bool,
+    /// Whether it writes files.
+    pub saves: bool,
     pub measured: Measured,
 }
 
@@ -263,6 +265,12 @@ impl Opaque {
         Opaque {
             runs_users_code: !is_metadata && place.query.is_none() && !READERS.contains(&call),
             collects: !is_metadata && !stage.is_shuffle_map && place.query.is_none() && call.starts_with("collect"),
+            saves: !stage.is_shuffle_map
+                && (call.starts_with("save")
+                    || stage
+                        .rdds
+                        .iter()
+                        .any(|rdd| rdd.scope.as_deref().is_some_and(|scope| scope.starts_with("save")))),
             key: hash(label, [u64::from(stage.is_shuffle_map)]),
             label: label.to_owned(),
             place: Place { stage: None, ..place.clone() },

@@ -89,6 +89,7 @@ impl Builder<'_> {
             is_opaque: true,
             runs_users_code: opaque.runs_users_code,
             collects: opaque.collects,
+            saves: opaque.saves,
             reads: if let Reads::Table(table) = opaque.reads { Some(table) } else { None },
             tasks_by_rule: tasks.count,
             tasks: vec![tasks],

@@ -29,6 +29,7 @@ pub struct Stage {
     /// These are as in [`Opaque`](crate::ir::Opaque).
     pub runs_users_code: bool,
     pub collects: bool,
+    pub saves: bool,
     /// The data set that it then reads.
     pub reads: Option<usize>,
     /// In order of launch.

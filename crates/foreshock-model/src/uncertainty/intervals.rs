@@ -109,7 +109,7 @@ impl Spread {
             let sigma = if place == 0 && self.reads_whole_tables() { 0.0 } else { COUNT_SIGMAS[place] };
             Some(self.interval(likeliest[place], sigma, |end| Some(end.counts.into_array()[place])))
         });
-        let writes_unseen = self.likeliest.stages.iter().any(|stage| stage.is_opaque && stage.label.contains("save"));
+        let writes_unseen = self.likeliest.stages.iter().any(|stage| stage.saves);
         Counts { output_files: counts.output_files.filter(|_| !writes_unseen), ..counts }
     }
 
@@ -171,7 +171,7 @@ impl Spread {
             (self.speed_sigma, "how fast production's machines are".to_owned(), history.to_owned()),
             (self.cost_sigmas()[0], "what each row costs".to_owned(), dev_run.clone()),
             (self.growth_sigma, "how the job's work grows with its rows".to_owned(), dev_run),
-            (self.shape_sigma, format!("whether {largest} has dev's shape"), words.profile(&[largest])),
+            (self.shape_sigma, format!("what shape {largest} has"), words.profile(&[largest])),
         ];
         let at = |deviation: f64| Some(self.likeliest.duration * (Z90 * deviation).exp());
         let unknown = |(sigma, subject, remedy): (f64, String, String)| Unknown {

@@ -6,9 +6,11 @@ use foreshock_types::{Bytes, FailureKind, Millis, Rows};
 
 use super::words::{Words, operator};
 use crate::defaults::{
-    LEAST_CHECKED_BYTES, LEAST_CHECKED_S, LEAST_GROWTH_SHOWN, LEAST_UNSEEN_ROWS, MOST_REPLAY_MISS, NEXT_SIZE_NOISE, Z90,
+    FEW_ROWS, LEAST_CHECKED_BYTES, LEAST_CHECKED_S, LEAST_GROWTH_SHOWN, LEAST_UNSEEN_ROWS, MOST_REPLAY_MISS,
+    NEXT_SIZE_NOISE, Z90,
 };
 use crate::ir::Table;
+use crate::learned::{Check, Miss};
 use crate::model::Model;
 use crate::request::{Target, Volume};
 use crate::scenario::Scenario;
@@ -58,7 +60,9 @@ impl Model {
         if self.dev.is_planned || self.is_untried {
             return Checked::default();
         }
-        let faults = Vec::from_iter([self.unseen_input().filter(|_| is_by_table), self.replay()].into_iter().flatten());
+        let faults = Vec::from_iter(
+            [self.unseen_input().filter(|_| is_by_table), self.replay(), self.unfitted()].into_iter().flatten(),
+        );
         let mut misses = Vec::new();
         for node in self.dev.operators() {
             let groups = self.learned.groups.get(&node.op.identity).map(|groups| &groups.count);
@@ -89,6 +93,25 @@ impl Model {
                 "give production's size with `--scale`, which multiplies every input".into(),
             ]
         })
+    }
+
+    /// An operator whose count in dev no fit could reach, or that passed a bound which its plan proves.
+    fn unfitted(&self) -> Option<[String; 3]> {
+        let is_fault = |miss: &&Miss| {
+            let is_unexplained = match &miss.check {
+                Check::FitAtItsLimit => true,
+                Check::BoundBroken(premises) => premises.is_empty(),
+            };
+            is_unexplained && times(miss.forecast, miss.actual, FEW_ROWS) > MOST_REPLAY_MISS
+        };
+        let miss = self.learned.misses.iter().find(is_fault)?;
+        let node = self.dev.operators().into_iter().find(|node| node.op.identity == miss.at)?;
+        let [counted, nearest] = [miss.actual, miss.forecast].map(Rows::round);
+        Some([
+            format!("what decides the rows of {}", operator(node, &self.dev.tables)),
+            format!("dev counted {counted}, and the nearest that the model comes is {nearest}"),
+            format!("run the job on samples of production: {}", Words::REHEARSE),
+        ])
     }
 
     fn at_devs_size(&self, target: &Target, rows: impl Fn(&Table) -> f64) -> Option<Simulation> {

@@ -1,5 +1,6 @@
 //! The places at which one value that nobody looked for stops the run, and the code that no plan explains.
 
+use foreshock_types::plan::Frame;
 use foreshock_types::profile::CastTarget;
 use foreshock_types::usage::{Rejection, walk_rejecting};
 use foreshock_types::{DataType, Expr, Operator};
@@ -32,6 +33,7 @@ pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
             search.counts_of_values(node);
             search.empty_scan(node);
             search.documents(node);
+            search.frames(node);
         });
         let later = queries[step + 1..].iter().map(|query| query.as_ref().map(|query| &query.plan));
         Effect::of(query.id, &query.plan, later, &words.run.tables).into_iter().for_each(|own| search.merge(&own));
@@ -189,6 +191,21 @@ impl Search<'_> {
             let (subject, remedy) =
                 (format!("how long {names} of {} can be", table.name), self.words.profile(&[&table.name]));
             self.add(subject, "very long values would run a task out of memory", remedy);
+        }
+    }
+
+    /// A window aggregates its frame again for each row, and only the data says how many rows a span of values holds.
+    fn frames(&mut self, node: &Node) {
+        let Operator::Window { moving_frames, order, .. } = node.operator() else { return };
+        let spans = moving_frames.iter().filter_map(|frame| match frame {
+            Frame::Range(span) | Frame::Seconds(span) => Some(*span),
+            _ => None,
+        });
+        let is_open = order.first().is_some_and(|key| evaluate(key, node.input()).range.is_none());
+        let tables = self.unscanned(node);
+        if let Some(span) = spans.reduce(f64::max).filter(|_| is_open && !tables.is_empty()) {
+            let subject = format!("how many rows of one {} lie within {span} of one another", columns(keys(node)));
+            self.add(subject, "the window's time grows with the square of that", self.words.profile(&tables));
         }
     }
 

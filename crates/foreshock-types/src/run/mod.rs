@@ -74,9 +74,7 @@ impl Run {
         let may_go_on = self.selected.is_some() || self.is_databricks() && !self.jobs.is_empty();
         match () {
             () if self.planned.is_some() => None,
-            () if !self.finished && (is_open || !may_go_on) => {
-                Some("its log ends before the application does")
-            }
+            () if !self.finished && (is_open || !may_go_on) => Some("its log ends before the application does"),
             () if self.was_stopped() => Some("it was stopped in the middle of a job"),
             () if self.has_lost_events => Some("events are missing from its log"),
             () => None,

@@ -82,7 +82,7 @@ fn a_verdict_says_what_is_unchecked() {
     let case = case("ratio");
     let log = case.file(&case.entry["dev_logs"][0]);
     let outcome = crate::common::foreshock(&["forecast", &log, "--rows=1M"]).exits(0);
-    outcome.prints("One bad row could still fail it").prints("profile --for");
+    outcome.prints("Nothing shows whether production holds a row that fails").prints("profile --for");
 }
 
 #[test]

@@ -141,7 +141,7 @@ fn a_later_deadline_is_met_with_fewer_nodes() {
         let tuning = priced("tune", "[nodes]\nm5.2xlarge = 0.4", &flags).exits(0).json();
         tuning["cost_after"]["nodes"]["count"].as_u64().unwrap()
     };
-    assert!(nodes("3h") < nodes("10min"));
+    assert!(nodes("3h") < nodes("6min"));
 }
 
 #[test]

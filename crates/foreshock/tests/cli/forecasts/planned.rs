@@ -112,7 +112,8 @@ fn a_table_of_no_known_size_is_asked_for() {
 fn a_plan_file_is_read_as_editors_save_it() {
     let scratch = Scratch::new();
     let saved = scratch.write("PLAN.JSON", format!("\u{feff}{}", text("enrich.plan.json").replace('\n', "\r\n")));
-    let [plain, saved] = [recorded("enrich.plan.json"), saved].map(|plan| with_metadata(&plan, &[]).exits(0).stdout);
+    let shown = |plan: String| with_metadata(&plan, &["--format=json"]).exits(0).stdout.replace(&plan, "PLAN");
+    let [plain, saved] = [recorded("enrich.plan.json"), saved].map(shown);
     assert_eq!(plain, saved);
 }
 

@@ -18,6 +18,7 @@ fn profiled(job: &str, more: &str) -> Value {
 fn unprofiled(name: &str, more: &[&str]) -> Value {
     let case = Case::new(name);
     let mut words = vec!["forecast".to_owned(), case.file(&case.entry["dev_logs"][0]), "--format=json".into()];
+    words.push(format!("--prod-spark={}", case.entry["prod_spark"].as_str().unwrap()));
     words.push(format!("--prod-conf={}", case.file(&case.entry["prod_conf"])));
     words.extend(
         case.entry["prod_rows"].as_object().unwrap().iter().map(|(name, rows)| format!("--rows={name}={rows}")),
@@ -116,7 +117,8 @@ fn a_change_whose_cost_turns_on_unmeasured_skew_is_unknown() {
     let against = |dev: &str| {
         of_recording(&format!("verdicts/payments.{dev}.dev.zstd --against=verdicts/payments.base.prod.zstd"))
     };
-    decisive(&against("day"), "account_id has a hot key");
+    decisive(&against("day"), "within 86400 of one another");
+    decisive(&of_recording("direct_pr.dev.zstd --against=direct.prod.zstd"), "has a hot key");
     assert_eq!(against("base")["verdict"], "pass");
 }
 
