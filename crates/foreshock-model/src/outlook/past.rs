@@ -26,8 +26,6 @@ const DECIDING: [&str; 11] = [
     "spark.sql.shuffle.partitions",
 ];
 
-/// What Databricks sets on every cluster. Delta's own keys, which other platforms have too, start otherwise.
-const DATABRICKS_CLUSTER: &str = "spark.databricks.clusterUsageTags.";
 /// A run whose log has been silent for this long, and for longer than it had run, is no longer running.
 const LONGEST_SILENCE_S: f64 = 2.0 * 3600.0;
 
@@ -69,9 +67,8 @@ impl PastRun {
         // A program that went on after an error has caught it.
         let failure = run.failure.clone().filter(|_| run.jobs_after_failure() == 0);
         // Databricks ends a cluster without ending its application.
-        let is_databricks = run.environment.settings.keys().any(|key| key.starts_with(DATABRICKS_CLUSTER));
         let is_idle = !run.jobs.is_empty() && run.jobs.iter().all(|job| job.end.is_some());
-        let has_ended = (run.finished || is_databricks && is_idle) && !run.was_stopped();
+        let has_ended = (run.finished || run.is_databricks() && is_idle) && !run.was_stopped();
         let mut landmarks = Vec::from_iter(recording.landmarks());
         landmarks.sort_unstable();
         let all = run.queries.last().into_iter().flat_map(|query| &query.settings).chain(&run.environment.settings);
