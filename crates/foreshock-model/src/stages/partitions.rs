@@ -1,6 +1,6 @@
 //! Divides a stage's input among its tasks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use foreshock_spark::execution::splits::file_scan;
 use foreshock_types::plan::{JoinStrategy, Scan};
@@ -184,15 +184,16 @@ fn shuffles_under<'a>(node: &'a Node, found: &mut Vec<&'a Node>) -> bool {
     }
 }
 
-/// Takes together the partitions whose shares are within about 2% of each other.
+/// Takes together the partitions whose shares are within about 2% of each other, and that are cut alike.
 pub fn merge_alike(partitions: Vec<Partitions>) -> Vec<Partitions> {
     if partitions.len() <= MOST_TOLD_APART {
         return partitions;
     }
+    let band = |share: f64| (share.ln() * 50.0).round() as i64;
     let mut merged: Vec<Partitions> = Vec::new();
-    let mut places = HashMap::new();
+    let mut places = BTreeMap::new();
     for next in partitions {
-        let class = (next.hot.is_empty() && next.pieces.is_none()).then(|| (next.share.ln() * 50.0).round() as i64);
+        let class = next.hot.is_empty().then(|| (band(next.share), next.pieces.map(|pieces| pieces.map(f64::to_bits))));
         let place = class.map_or(merged.len(), |class| *places.entry(class).or_insert(merged.len()));
         match merged.get_mut(place) {
             Some(like) => {
