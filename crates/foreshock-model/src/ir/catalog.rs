@@ -253,7 +253,8 @@ impl Catalog {
             let table = &mut self.tables.list[place];
             // A task whose split holds no row group's midpoint reads nothing.
             if let [files] = &mut table.files[..]
-                && (files.count as f64..metrics.tasks).contains(&metrics.busy_tasks)
+                && metrics.tasks > files.count as f64
+                && metrics.busy_tasks >= files.count as f64
             {
                 files.row_groups = Some(metrics.busy_tasks as u64);
             }
