@@ -152,7 +152,7 @@ impl ForecastArgs {
     pub fn inputs(&self) -> Vec<Input> {
         let logs = self.dev_logs.iter().chain(&self.history).chain(&self.against).cloned().map(Input::Logs);
         let files = self.dev_profile.iter().chain(&self.prod_profile).chain(&self.prices).cloned().map(Input::File);
-        logs.chain(files).chain(self.prod_conf.clone().map(Input::Settings)).collect()
+        logs.chain(files).chain(self.prod_conf.clone().map(Input::Settings)).chain(self.planning.inputs()).collect()
     }
 }
 

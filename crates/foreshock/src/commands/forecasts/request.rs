@@ -50,6 +50,8 @@ impl ForecastArgs {
         overwrite::refuse(&self.planning.save_plan, self.inputs())?;
         let read = |log: &Location| {
             let plans = if is_sql(log) { Some(self.planning.plan(log)?) } else { read_plan_file(log)? };
+            let warnings = plans.iter().filter(|_| !is_sql(log)).flat_map(|run| &run.warnings);
+            warnings.for_each(|warning| output::warn(format!("{log}: {warning}")));
             let mut run = plans.map_or_else(|| self.selection.read(log), Ok)?;
             if let Some(planned) = &mut run.planned {
                 let is_whole = self.selection.selection() == Selection::default();
@@ -80,6 +82,13 @@ impl ForecastArgs {
             dev_log: self.dev_logs.first().map(Location::to_string),
             keep_limits: self.keep_limits || planned.is_some(),
         };
+        for (location, profile) in [(&self.dev_profile, &reading.dev_profile), (&self.prod_profile, &volume.profile)] {
+            if let Some(location) = location.as_ref().filter(|_| profile.as_ref().is_some_and(Profile::holds_values)) {
+                output::note(format!(
+                    "{location} holds values of the data, which reports other than those of `check` may repeat: `foreshock conceal` takes them out"
+                ));
+            }
+        }
         let overrides = self.overrides();
         if let Some(production) = &mut production {
             production.settings.extend(overrides.clone());
