@@ -125,6 +125,23 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
+        #[test]
+        fn like_slots_and_tasks_placed_together_end_as_they_would_one_by_one(
+            tasks in prop::collection::vec((1..400u64, 1..40u32), 1..6),
+            arrivals in prop::collection::vec((0..60u32, 1..9u32), 1..5),
+        ) {
+            let tasks = Vec::from_iter(tasks.into_iter().map(|(count, seconds)| (count, f64::from(seconds))));
+            let mut free = Vec::from_iter(arrivals.iter().flat_map(|(at, slots)| vec![f64::from(*at); *slots as usize]));
+            let mut last = 0f64;
+            for seconds in tasks.iter().flat_map(|(count, seconds)| vec![*seconds; *count as usize]) {
+                let soonest = free.iter_mut().min_by(|a, b| a.total_cmp(b)).unwrap();
+                *soonest += seconds;
+                last = last.max(*soonest);
+            }
+            let arrivals = Vec::from_iter(arrivals.iter().map(|&(at, slots)| Arrival { at: at.into(), until: f64::MAX, slots }));
+            prop_assert_eq!(schedule(&[stage(&[], &tasks)], &mut Slots::new(&arrivals, None))[0].completed, last);
+        }
+
         // Graham's bounds for any list schedule.
         #[test]
         fn a_stage_takes_between_its_share_and_one_task_more(tasks in prop::collection::vec((1..5000u64, 0.01..50.0f64), 1..6), slots in 1..200u32) {

@@ -30,7 +30,7 @@ struct Sample {
 }
 
 impl Sample {
-    const PARTITIONS: usize = 2048;
+    const PARTITIONS: usize = 1024;
     /// With fewer keys or fewer partitions a task, a sample would be far lumpier than the whole.
     const LEAST_KEYS: f64 = 512.0;
     const LEAST_A_TASK: f64 = 32.0;
