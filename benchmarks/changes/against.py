@@ -3,9 +3,9 @@
     against.py score --tool FORESHOCK
     against.py record --tool FORESHOCK --data DIR --spark 4.1.4=VENV
 
-`score` needs only the recorded logs. It exits with 1 if, of the changes in nightly.py, a direction is wrong or the
-median miss is over 15%. It also reports on the accuracy benchmark's rewritten and unchanged jobs. Record on an
-otherwise idle machine. Production runs each version three times, and the log of its median run is kept.
+`score` needs only the recorded logs. It exits with 1 if the changes in nightly.py, or the accuracy benchmark's
+rewrites, miss their marks, or if one of that benchmark's unchanged jobs is said to have moved. Record on an otherwise
+idle machine. Production runs each version three times, and the log of its median run is kept.
 """
 
 import argparse
@@ -32,7 +32,6 @@ CHANGES = [name for name in nightly.PIPELINES if name != TODAY]
 NEW_TABLES = {"added-join": (f"--rows=users={nightly.PROD_EVENTS // 10}",)}
 # Two runs of one job differ by up to this much, so `same` is right within it.
 NOISE = 0.13
-MOST_MISS = 0.15
 ROUNDS = 3
 SUITES = ("corpus", "extra", "steps", "field", "breaks")
 
@@ -91,7 +90,21 @@ class Change:
     flags: tuple[str, ...] = ()
 
 
-def judge(tool: str, changes: list[Change]) -> bool:
+@dataclass(frozen=True)
+class Marks:
+    """The most that a set of changes may get wrong."""
+
+    directions: int
+    median_miss: float
+    worst_miss: float
+
+
+OWN_MARKS = Marks(directions=0, median_miss=0.15, worst_miss=0.25)
+# No log shows what a moving window frame costs, so that rewrite's undoing is missed.
+REWRITES_MARKS = Marks(directions=1, median_miss=0.2, worst_miss=0.4)
+
+
+def judge(tool: str, changes: list[Change], marks: Marks) -> bool:
     print("| Change | Before | After | Forecast (80% interval) | Direction | Miss |")
     print("|---|--:|--:|--:|---|--:|")
     misses, unchanged, right, inside = [], [], 0, 0
@@ -109,8 +122,11 @@ def judge(tool: str, changes: list[Change]) -> bool:
         print(f"| {change.name} | {before:.1f} s | {after:.1f} s | {shown} | {verdict} | {misses[-1]:.0%} |")
     median = statistics.median(misses)
     print(f"\nOf {len(changes)}, the direction is right in {right}, and the time is inside the interval in {inside}.")
-    print(f"The median miss is {median:.0%}. Guessing no change would miss by {statistics.median(unchanged):.0%}.\n")
-    return right == len(changes) and median <= MOST_MISS
+    print(f"The median miss is {median:.0%}, and the worst {max(misses):.0%}.")
+    print(f"Guessing no change would miss by {statistics.median(unchanged):.0%}.")
+    held = len(changes) - right <= marks.directions and median <= marks.median_miss and max(misses) <= marks.worst_miss
+    print("" if held else f"That is past {marks}.\n")
+    return held
 
 
 def recorded_cases() -> dict[str, Any]:
@@ -135,7 +151,7 @@ def rewrites(cases: dict[str, Any]) -> list[Change]:
     return changes
 
 
-def false_alarms(tool: str, cases: dict[str, Any]) -> None:
+def false_alarms(tool: str, cases: dict[str, Any]) -> int:
     """Hold each job's dev run against production's run of the same code."""
     alarms = 0
     for name, case in cases.items():
@@ -146,16 +162,15 @@ def false_alarms(tool: str, cases: dict[str, Any]) -> None:
             alarms += 1
             print(f"{name}: {change['time_ratio']['p50']:.2f} times as long, {warnings}, {change['plan']}")
     print(f"Of {len(cases)} jobs whose code did not change, {alarms} are said to be slower, faster or at risk.")
+    return alarms
 
 
 def score(tool: str) -> bool:
     today = log(f"{TODAY}.prod")
     own = [Change(name, log(f"{name}.dev"), today, log(f"{name}.prod"), NEW_TABLES.get(name, ())) for name in CHANGES]
-    passed = judge(tool, own)
     cases = recorded_cases()
-    judge(tool, rewrites(cases))
-    false_alarms(tool, cases)
-    return passed
+    held = [judge(tool, own, OWN_MARKS), judge(tool, rewrites(cases), REWRITES_MARKS)]
+    return false_alarms(tool, cases) == 0 and all(held)
 
 
 def main() -> None:

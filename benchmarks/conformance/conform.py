@@ -5,13 +5,15 @@
     conform.py TOOL shrink SEED MEASURE [--keep DIR]                    needs pyspark
 
 `run` and `replay` print each disagreement and the scores. `shrink` leaves out steps and settings while the measure
-still disagrees. `replay` of the stored cases fails if one of them disagrees where it did not.
+still disagrees. `replay` holds each miss against known.json, and fails if one is new or has grown, or if a known one
+has shrunk or gone: `--accept` then stores today's.
 """
 
 import argparse
 import json
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,6 +23,10 @@ from pipelines import case_of
 from recording import Recording, record
 
 STORED = Path(__file__).resolve().parent / "stored"
+# A refit moves every figure a little.
+SLACK = 0.05
+# By case and measure, the largest first.
+Misses = dict[str, dict[str, list[float]]]
 
 
 def keep(folder: Path | None, name: str, recording: Recording) -> None:
@@ -30,18 +36,18 @@ def keep(folder: Path | None, name: str, recording: Recording) -> None:
 
 
 def wrong(verdicts: Verdicts) -> list[str]:
-    return [measure for measure, each in verdicts.items() if not all(right for right, _ in each)]
+    return [measure for measure, each in verdicts.items() if any(miss for miss, _ in each)]
 
 
 def show(name: str, verdicts: Verdicts) -> None:
     for measure in wrong(verdicts):
-        print(name, measure, "; ".join(text for right, text in verdicts[measure] if not right), flush=True)
+        print(name, measure, "; ".join(text for miss, text in verdicts[measure] if miss), flush=True)
 
 
 def print_scores(cases: list[Verdicts]) -> None:
     print(f"\n| {len(cases)} cases | Right | Of |\n|---|---|---|")
     for measure, title in MEASURES.items():
-        rights = [right for verdicts in cases for right, _ in verdicts.get(measure, [])]
+        rights = [not miss for verdicts in cases for miss, _ in verdicts.get(measure, [])]
         print(f"| {title} | {sum(rights) / max(len(rights), 1):.1%} | {len(rights)} |")
 
 
@@ -60,6 +66,26 @@ def run(args: argparse.Namespace) -> None:
     sys.exit(f"Spark disagrees on {', '.join(broken)}" if broken else 0)
 
 
+def misses(verdicts: Verdicts) -> dict[str, list[float]]:
+    rounded = {measure: (round(float(miss), 3) for miss, _ in verdicts[measure] if miss) for measure in wrong(verdicts)}
+    return {measure: sorted(each, reverse=True) for measure, each in rounded.items()}
+
+
+def exceeds(these: list[float], those: list[float]) -> bool:
+    """Whether there are more misses, or one is larger than that of its rank."""
+    return len(these) > len(those) or any(1 + a > (1 + b) * (1 + SLACK) for a, b in zip(these, those, strict=False))
+
+
+def changes(known: Misses, now: Misses) -> Iterator[str]:
+    for name in sorted(known | now):
+        for measure in MEASURES:
+            before, after = (each.get(name, {}).get(measure, []) for each in (known, now))
+            if exceeds(after, before):
+                yield f"Worse: {name} {measure} went from {before} to {after}"
+            elif exceeds(before, after):
+                yield f"Better, so known.json is stale: {name} {measure} went from {before} to {after}"
+
+
 def replay(args: argparse.Namespace) -> None:
     paths = sorted(args.folder.glob("*.zstd"))
     with ThreadPoolExecutor(2) as pool:
@@ -69,18 +95,12 @@ def replay(args: argparse.Namespace) -> None:
     for path, verdicts in zip(paths, cases, strict=True):
         show(path.stem, verdicts)
     print_scores(cases)
-    now, known = (
-        {path.stem: wrong(verdicts) for path, verdicts in zip(paths, cases, strict=True)},
-        args.folder / "known.json",
-    )
+    now = {path.stem: misses(verdicts) for path, verdicts in zip(paths, cases, strict=True) if wrong(verdicts)}
+    known = args.folder / "known.json"
     if args.accept:
-        known.write_text(
-            "{\n" + ",\n".join(f' "{name}": {json.dumps(now[name])}' for name in now if now[name]) + "\n}\n"
-        )
-    if known.exists():
-        allowed = json.loads(known.read_text())
-        fallen = [f"{name} {measure}" for name in now for measure in now[name] if measure not in allowed.get(name, [])]
-        sys.exit(f"New disagreements: {', '.join(fallen)}" if fallen else 0)
+        known.write_text("{\n" + ",\n".join(f' "{name}": {json.dumps(now[name])}' for name in now) + "\n}\n")
+    if known.exists() or args.folder == STORED:
+        sys.exit("\n".join(changes(json.loads(known.read_text()), now)) or 0)
 
 
 def shrink(args: argparse.Namespace) -> None:

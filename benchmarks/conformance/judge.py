@@ -7,13 +7,22 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from recording import Recording
 
 Json = dict[str, Any]
-# For each measure, whether each thing that it counts was right, with the thing in words.
-Verdicts = dict[str, list[tuple[bool, str]]]
+
+
+class Verdict(NamedTuple):
+    """One thing that a measure counts."""
+
+    # Zero if it was right. Else the larger over the smaller, less one, or how many facts were wrong.
+    miss: float
+    text: str
+
+
+Verdicts = dict[str, list[Verdict]]
 MEASURES = {
     "plan": "Cases whose final joins and exchanges are Spark's",
     "tasks": "Stages whose task count is within 10%",
@@ -35,6 +44,8 @@ SHAPING = {
 }
 # Smaller amounts count as these: a handful of rows is chance.
 FLOORS = {"rows": 20, "shuffle": 16_384, "largest": 200, "memory": 2**20, "files": 1}
+# Worse than any miss of a forecast that was given.
+UNANSWERED = 1e18
 
 
 @dataclass
@@ -89,41 +100,41 @@ def ask(recording: Recording, tool: str) -> tuple[Json, Json]:
         return run(f"forecast {inputs} --output=forecast.json"), run("verify forecast.json large.log")
 
 
-def near(measure: str, name: str, foreseen: float, actual: float, share: float = 0.25) -> tuple[bool, str]:
+def near(measure: str, name: str, foreseen: float, actual: float, share: float = 0.25) -> Verdict:
     low, high = sorted(max(amount, FLOORS.get(measure, 0)) for amount in (foreseen, actual))
-    return high <= low * (1 + share), f"{name}: {foreseen:.0f} for {actual:.0f}"
+    return Verdict(
+        0 if high <= low * (1 + share) else high / max(low, 0.5) - 1, f"{name}: {foreseen:.0f} for {actual:.0f}"
+    )
 
 
 def judge(recording: Recording, tool: str) -> Verdicts:
     actual, (forecast, checked) = read_actual(recording["large.log"]), ask(recording, tool)
     if "error" in forecast or ("error" in checked and not actual.error):
-        return {measure: [(False, forecast.get("error") or checked["error"])] for measure in MEASURES}
+        return {measure: [Verdict(UNANSWERED, forecast.get("error") or checked["error"])] for measure in MEASURES}
     failure = forecast["failure"] and forecast["failure"]["message"]
-    outcome = [(bool(failure) == bool(actual.error), f"{failure or 'passes'} for {actual.error[:160] or 'passes'}")]
+    outcome = [
+        Verdict(bool(failure) != bool(actual.error), f"{failure or 'passes'} for {actual.error[:160] or 'passes'}")
+    ]
     if actual.error:
         return {"outcome": outcome}
 
-    def tasks(pair: Json) -> tuple[bool, str]:
+    def tasks(pair: Json) -> Verdict:
         place = pair["forecast_stage"]
         foreseen = 0 if place is None else forecast["summary"]["stages"][place]["tasks"]
         return near("tasks", pair["label"], foreseen, sum(actual.tasks[id] for id in pair["actual_stages"]), 0.1)
 
-    def total(measure: str, key: str, amount: float) -> list[tuple[bool, str]]:
+    def total(measure: str, key: str, amount: float) -> list[Verdict]:
         return [near(measure, key, forecast[key]["p50"], amount)]
 
     operators = Counter(name for one in forecast["operators"] if (name := one["label"].split()[0]) in SHAPING)
+    added, missing = operators - actual.operators, actual.operators - operators
     spill, files = forecast["disk_spill_bytes"]["p50"], checked["counts"]["output_files"]
     return {
-        "plan": [
-            (
-                operators == actual.operators,
-                f"{dict(operators - actual.operators)} for {dict(actual.operators - operators)}",
-            )
-        ],
+        "plan": [Verdict(added.total() + missing.total(), f"{dict(added)} for {dict(missing)}")],
         "tasks": [tasks(pair) for pair in checked["stages"]],
         "rows": [near("rows", one["label"], one["forecast"], one["actual"]) for one in checked["operators"]],
         "shuffle": total("shuffle", "shuffle_write_bytes", actual.shuffle),
-        "spill": [((spill > 0) == (actual.spill > 0), f"{spill:.0f} for {actual.spill}")],
+        "spill": [Verdict((spill > 0) != (actual.spill > 0), f"{spill:.0f} for {actual.spill}")],
         "outcome": outcome,
         "largest": total("largest", "largest_task_records", actual.largest),
         "memory": total("memory", "peak_task_memory_bytes", actual.memory),
