@@ -2,8 +2,9 @@
 //!
 //! A dev run becomes one graph of typed operators and data sets (`ir`). Passes then run one way over it: `operators`
 //! estimate statistics, the `planner` chooses again what depends on size, `stages` gives each task its rows and work,
-//! `cost` its seconds, and `schedule` its slot. `hazards` read all of that. `calibrate` holds the same passes against a
-//! real run. `simulate` runs them for one scenario, and everything else asks it about several.
+//! `cost` its seconds, and `schedule` its slot. `hazards` read all of that. `facts` bound the estimates. `evidence` learns
+//! from a real run's counts, and `calibrate` from its times.
+//! `simulate` runs them for one scenario, and everything else asks it about several.
 
 pub mod billing;
 mod calibrate;
@@ -13,6 +14,7 @@ mod columns;
 mod compare;
 mod cost;
 mod defaults;
+mod evidence;
 mod execution;
 mod facts;
 mod fitting;

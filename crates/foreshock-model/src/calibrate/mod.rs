@@ -7,7 +7,6 @@ mod speed;
 mod stages;
 mod versions;
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use foreshock_types::contention::Contention;
@@ -16,15 +15,15 @@ use foreshock_types::{Run, Summary};
 
 pub use self::stages::dev_stages;
 use crate::cost::{Warmth, add_overheads};
+use crate::evidence;
 use crate::identity::Id;
 use crate::ir::{Application, Loop, Node, Opaque, Step, Tables};
-use crate::learned::{Learned, parents};
-use crate::operators::{Context, Pass, estimate};
+use crate::learned::Learned;
 use crate::planner::{DevPlan, canonicalize};
 use crate::platform::Platform;
 use crate::request::Reading;
 use crate::schedule::Arrival;
-use crate::stages::{Builder, Guide, Pairing, Stage, keep_contents};
+use crate::stages::{Builder, Guide, Pairing, Stage};
 
 #[derive(Clone, Debug)]
 pub struct Recording {
@@ -50,37 +49,21 @@ pub struct Recording {
     pub stages: Vec<Stage>,
 }
 
-/// Estimates each step's plan in turn, so that what one makes reaches the next.
-/// Gives what is known afterwards, `found` with what this pass found, and the tables with their contents.
-pub fn learn(application: &Application, known: Learned, mut found: Learned, pass: Pass) -> (Learned, Learned, Tables) {
-    let (mut tables, mut learned) = (application.tables.clone(), known);
-    let nothing = Learned::default();
-    for query in application.queries() {
-        let mut context = Context::new(&tables, &nothing, pass);
-        (context.learned, context.found) = (Cow::Owned(learned), found);
-        let plan = estimate(&query.planned, &mut context);
-        (learned, found) = (context.learned.into_owned(), context.found);
-        query.makes.into_iter().for_each(|place| keep_contents(&mut tables, place, &plan));
-    }
-    (learned, found, tables)
-}
-
 impl Recording {
     /// `is_profiled` is false for a run on less data than the profile counted, which so gives only its shape.
     pub fn of(run: &Run, reading: &Reading, is_profiled: bool) -> Recording {
         let mut application = Application::of(run, reading, is_profiled);
         run.planned.iter().for_each(|planned| application.size_from(planned));
-        let (_, found, _) = learn(&application, Learned::default(), Learned::default(), Pass::Discover);
-        let known = Learned { parents: parents(&found.links, &application.tables), ..found };
+        let known = evidence::columns(&application);
         Recording::knowing(run, application, known)
     }
 
     /// `known` is what was discovered of its columns.
     pub fn knowing(run: &Run, application: Application, known: Learned) -> Recording {
+        let (mut learned, _) = evidence::learn(&application, known);
         if run.planned.is_some() {
-            return Recording::of_plans(run, application, known);
+            return Recording::of_plans(run, application, learned);
         }
-        let (mut learned, ..) = learn(&application, known, Learned::default(), Pass::Learn);
         let Application { mut steps, tables, main_loop } = application;
         let (platform, summary) = (Platform::of_run(run), Summary::of(run));
 
@@ -93,8 +76,8 @@ impl Recording {
             let first = builder.stages.len();
             plans.push(step.query.as_ref().map(|query| {
                 let rules = platform.rules(&query.settings);
-                let planned = estimate(&query.planned, &mut Context::new(builder.tables(), &learned, Pass::Replay));
-                let mut ran = estimate(&query.ran, &mut Context::new(builder.tables(), &learned, Pass::Replay));
+                let planned = evidence::replay(&query.planned, builder.tables(), &learned);
+                let mut ran = evidence::replay(&query.ran, builder.tables(), &learned);
                 let plan = DevPlan::of(&planned, builder.tables(), rules, query.hints.as_deref());
                 canonicalize(&mut ran);
                 builder.query(query, &ran, rules);

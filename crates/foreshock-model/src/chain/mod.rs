@@ -15,11 +15,11 @@ use foreshock_types::workflow::Handover;
 use foreshock_types::{Profile, Run};
 
 use self::pairing::{Pair, count_skipped_rows, pairs, received};
-use crate::calibrate::{Recording, learn};
+use crate::calibrate::Recording;
+use crate::evidence::{discover, learn};
 use crate::ir::{Application, Source, Table, Tables};
 use crate::learned::{Learned, parents};
 use crate::model::Model;
-use crate::operators::Pass;
 use crate::request::{Error, Reading, Target, Volume};
 
 /// One application of a chain.
@@ -104,9 +104,7 @@ fn members<'a>(links: &'a [Link<'a>], stand_in: Option<usize>) -> Result<Vec<Mem
     };
     let (mut found, mut made) = (Learned::default(), Vec::new());
     for place in 0..links.len() {
-        let tables;
-        (_, found, tables) = learn(&receiving(place, &made), Learned::default(), found, Pass::Discover);
-        made.push(tables);
+        made.push(discover(&receiving(place, &made), &mut found));
     }
     let sources = sources(applications.iter().map(|application| &application.tables).zip(&pairs));
     let known = Learned { parents: parents(&found.links, &sources), ..found };
@@ -114,7 +112,7 @@ fn members<'a>(links: &'a [Link<'a>], stand_in: Option<usize>) -> Result<Vec<Mem
     for (place, (link, run)) in links.iter().zip(runs).enumerate() {
         let mut application = receiving(place, &made);
         let borrowed = borrow(&mut application.tables, &sources);
-        made.push(learn(&application, known.clone(), Learned::default(), Pass::Learn).2);
+        made.push(learn(&application, known.clone()).1);
         // dbt opens a metastore and lists its tables before its first stage.
         let has_usual_start = stand_in.is_none_or(|first| place < first);
         let model = Model::recorded(link.runs, link.reading, &|run, is_largest| {

@@ -4,18 +4,13 @@ use std::collections::HashMap;
 
 use super::inputs::Use;
 use super::outline::Outline;
-use crate::calibrate::learn;
 use crate::columns::Sources;
+use crate::evidence::{columns, learn};
 use crate::identity::{Id, hash};
 use crate::ir::{Application, Table, Tables};
 use crate::learned::{Learned, Link, Values, parents};
 use crate::model::Model;
-use crate::operators::Pass;
 use crate::statistics::ColumnName;
-
-fn discover(application: &Application) -> Learned {
-    learn(application, Learned::default(), Learned::default(), Pass::Discover).1
-}
 
 /// The changed code's dev run, with the place of each of its inputs among the data sets of both.
 pub struct Dev<'a> {
@@ -42,9 +37,7 @@ impl Dev<'_> {
         let bare = |table: &Table| Table { profile: None, counted: false, ..table.clone() };
         let tables = dev.tables.map(|place, table| if lacking[place] { bare(table) } else { table.clone() });
         let application = Application { steps: dev.steps.clone(), tables, main_loop: dev.main_loop };
-        let found = discover(&application);
-        let known = Learned { parents: parents(&found.links, &application.tables), ..found };
-        (learn(&application, known, Learned::default(), Pass::Learn).0, application.tables)
+        (learn(&application, columns(&application)).0, application.tables)
     }
 
     /// What is known of the columns of `production`, whose tables include dev's new ones. `learned` and `tables` are dev's.
@@ -59,7 +52,7 @@ impl Dev<'_> {
             Some(theirs) if theirs.dev_rows != own.dev_rows => Table { cut_rows: None, ..own.resized(theirs.dev_rows) },
             _ => own.clone(),
         });
-        let mut known = discover(production);
+        let mut known = columns(production);
         for (place, table) in grown.list.iter().enumerate() {
             for (column, data_type) in &self.uses[place].columns {
                 let name = (table.name.clone(), column.clone());
@@ -114,8 +107,7 @@ pub fn merged(production: &Learned, dev: &Learned, counterparts: &HashMap<Id, Id
     Learned {
         counts: merge(&production.counts, &dev.counts, counterparts),
         groups: merge(&production.groups, &dev.groups, counterparts),
-        domains: merge(&production.domains, &dev.domains, counterparts),
-        stored: merge(&production.stored, &dev.stored, counterparts),
+        shown: merge(&production.shown, &dev.shown, counterparts),
         ..production.clone()
     }
 }

@@ -3,6 +3,7 @@
 mod address;
 mod application;
 mod catalog;
+mod given;
 mod import;
 mod loops;
 mod measured;
@@ -13,6 +14,7 @@ mod table;
 
 pub use self::address::Address;
 pub use self::application::{Application, Opaque, QueryPlans, Reads, Step};
+pub use self::given::Given;
 pub use self::loops::{Loop, Turn};
 pub use self::measured::Measured;
 pub use self::node::{Metrics, Node, Op, Purpose, Subquery};

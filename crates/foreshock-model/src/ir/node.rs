@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foreshock_types::plan::{Exchange, ExchangeOrigin, Side};
 use foreshock_types::{Expr, Operator};
 
-use super::naming;
+use super::{Given, naming};
 use crate::facts::Facts;
 use crate::identity::{Id, hash};
 use crate::statistics::Relation;
@@ -16,6 +16,8 @@ pub struct Node {
     pub op: Rc<Op>,
     pub children: Rc<Vec<Node>>,
     pub subqueries: Vec<Subquery>,
+    /// Its rows, if they are not to be estimated.
+    pub given: Option<Given>,
     /// What it gives, once statistics are estimated.
     pub output: Rc<Relation>,
     /// What is proved of that, likewise.
@@ -137,7 +139,7 @@ impl Node {
         let given = |child: &Node| (child.output.clone(), child.facts.clone(), child.size_in_bytes);
         let (output, facts, size_in_bytes) = children.first().map(given).unwrap_or_default();
         let (op, children) = (Rc::new(op), Rc::new(children));
-        Node { op, children, subqueries: Vec::new(), output, facts, size_in_bytes, result: 0 }
+        Node { op, children, subqueries: Vec::new(), given: None, output, facts, size_in_bytes, result: 0 }
     }
 
     /// Tells it from operators that print alike but give other rows.
@@ -162,6 +164,11 @@ impl Node {
         self.output.rows()
     }
 
+    /// Whether it does more than pass its input's rows on, once it is proved.
+    pub fn has_own_facts(&self) -> bool {
+        self.children.first().is_none_or(|input| !Rc::ptr_eq(&input.facts, &self.facts))
+    }
+
     /// What its first child gives.
     pub fn input(&self) -> &Relation {
         self.children.first().map_or(&self.output, |child| &child.output)
@@ -176,6 +183,17 @@ impl Node {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         visit(self);
         self.children.iter().chain(self.own_subqueries()).for_each(|child| child.walk(visit));
+    }
+
+    /// The plan, with each operator replaced by what `make` makes of it, after its inputs and the plans that it needs.
+    pub fn rebuilt(&self, make: &mut impl FnMut(Node) -> Node) -> Node {
+        let children = Rc::new(self.children.iter().map(|child| child.rebuilt(make)).collect());
+        let subquery = |own: &Subquery| Subquery { plan: own.plan.rebuilt(make), purpose: own.purpose.clone() };
+        let mut node = Node { children, subqueries: self.subqueries.iter().map(subquery).collect(), ..self.clone() };
+        if let Some(search) = &self.op.search {
+            node.op_mut().search = Some(Rc::new(search.rebuilt(make)));
+        }
+        make(node)
     }
 
     /// Whether `test` holds for it or for any of its inputs.

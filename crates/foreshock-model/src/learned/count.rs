@@ -2,6 +2,7 @@
 
 use crate::defaults::{FEW_ROWS, LEAST_REPEATS, SKETCH_ERROR, Z90};
 use crate::prices::{Doubt, Guessed};
+use crate::statistics::Basis;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Count {
@@ -11,18 +12,18 @@ pub struct Count {
     pub among: f64,
     /// The rows of the operator's largest input.
     pub input: f64,
-    /// Whether the estimate rested on dev's own profile.
-    pub informed: bool,
+    /// Of the estimate: assumed, unless it rested on dev's own profile.
+    pub basis: Basis,
     /// Of a join on keys that repeat on both sides: how many each side held.
     pub keys: Option<[f64; 2]>,
 }
 
 impl Count {
     /// Whether an estimate that rests on production's profile stands as it is.
-    pub fn leaves(&self, informed: bool) -> bool {
+    pub fn leaves(&self, is_profiled: bool) -> bool {
         // Chance moves a count by its root, and sketches and quantiles by a little more.
         let chance = 2.0 * Z90 * self.estimated.max(1.0).sqrt() + SKETCH_ERROR * self.estimated;
-        informed && (!self.informed || (self.counted - self.estimated).abs() <= chance)
+        is_profiled && (self.basis == Basis::Assumed || (self.counted - self.estimated).abs() <= chance)
     }
 
     /// No rows means too few to tell.
@@ -87,7 +88,7 @@ mod tests {
     #[test]
     fn the_share_that_dev_was_given_becomes_the_share_that_it_counted() {
         let count =
-            Count { estimated: 300.0, counted: 900.0, among: 1000.0, input: 1000.0, informed: false, keys: None };
+            Count { estimated: 300.0, counted: 900.0, among: 1000.0, input: 1000.0, basis: Basis::Assumed, keys: None };
         assert!((count.share(0.3, 1.0) - 0.9).abs() < 1e-9);
         assert!((0.9..1.0).contains(&count.share(0.6, 1.0)));
     }

@@ -2,14 +2,12 @@
 
 use super::Count;
 use crate::defaults::{EXPONENT_SPREAD, LARGEST_CLUMP, SKETCH_ERROR};
-use crate::statistics::{Fit, Grouping, guessed_exponent, occupancy};
+use crate::statistics::{Basis, Fit, Grouping, guessed_exponent, occupancy};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Groups {
     fit: Fit,
     task_fit: Fit,
-    /// Whether dev's own profile described the key.
-    pub informed: bool,
     /// The groups before any fit, and as counted.
     pub count: Count,
     /// Where no fit gave dev's count: the nearest that one came. None is then used.
@@ -46,17 +44,17 @@ impl Groups {
     /// together, rows that come in clumps, and combinations that never occur.
     ///
     /// `partial` is the groups that the tasks made before the shuffle, and those tasks.
-    pub fn fit(grouping: &Grouping, counted: f64, partial: Option<(f64, f64)>, informed: bool) -> Groups {
+    pub fn fit(grouping: &Grouping, counted: f64, partial: Option<(f64, f64)>, basis: Basis) -> Groups {
         let rows = grouping.input_rows;
         let count = |fit: &Fit| grouping.count(rows, 1.0, fit);
         let mut fit = Fit::default();
-        let blind = Count { estimated: count(&fit), counted, among: 0.0, input: rows, informed, keys: None };
+        let blind = Count { estimated: count(&fit), counted, among: 0.0, input: rows, basis, keys: None };
         if grouping.sets.iter().any(|(keys, _)| keys.is_open()) {
             // With no value repeated, the population is only known to be far larger than the rows.
             fit.most = occupancy::domain(counted, rows).min(counted * counted);
             let columns = grouping.sets.iter().flat_map(|(keys, _)| &keys.columns);
             let exponent = columns.map(|column| guessed_exponent(&column.data_type, fit.most)).fold(0.0, f64::max);
-            return Groups { fit, task_fit: fit, informed, count: blind, nearest: None, exponent };
+            return Groups { fit, task_fit: fit, count: blind, nearest: None, exponent };
         }
         // Where a profile counted this very key, it has shown already how its columns go together.
         let may_combine = !grouping.sets.iter().all(|(keys, _)| keys.is_profiled()) || rows >= LARGEST_CLUMP * counted;
@@ -77,7 +75,7 @@ impl Groups {
             fit = at(solve(-60.0, 10.0, counted, |log| count(&at(log))));
             if !is_near(count(&fit), counted) {
                 let (nearest, fit) = (Some(count(&fit)), Fit::default());
-                return Groups { fit, task_fit: fit, informed, count: blind, nearest, exponent: 0.0 };
+                return Groups { fit, task_fit: fit, count: blind, nearest, exponent: 0.0 };
             }
         }
         let task_fit = partial.filter(|(_, tasks)| *tasks >= 2.0).map_or(fit, |(groups, tasks)| {
@@ -88,7 +86,7 @@ impl Groups {
                 with_clumps(fit, rows / tasks, groups / tasks, count)
             }
         });
-        Groups { fit, task_fit, informed, count: blind, nearest: None, exponent: 0.0 }
+        Groups { fit, task_fit, count: blind, nearest: None, exponent: 0.0 }
     }
 
     /// Both fits for `rows`. `guess` tells where to take the growth of an open key, for its spread.

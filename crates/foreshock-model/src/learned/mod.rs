@@ -2,6 +2,7 @@
 
 mod count;
 mod groups;
+mod lesson;
 mod links;
 mod misses;
 
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub use self::count::Count;
 pub use self::groups::Groups;
+pub use self::lesson::{Joined, Lesson, Shown};
 pub use self::links::{Link, parents};
 pub use self::misses::{Check, Miss};
 use crate::defaults::{LEAST_GROWTH_SHOWN, LEAST_REPEATS, WIDTH_SPREAD};
@@ -21,10 +23,7 @@ pub struct Learned {
     /// By operator identity.
     pub counts: HashMap<Id, Count>,
     pub groups: HashMap<Id, Groups>,
-    /// For a join on several columns: which of its possible domains fits dev's count.
-    pub domains: HashMap<Id, usize>,
-    /// For a write: its files' size over what the model gives.
-    pub stored: HashMap<Id, f64>,
+    pub shown: HashMap<Id, Shown>,
     /// By [`Size::name`].
     pub widths: HashMap<Id, Width>,
     pub values: BTreeMap<ColumnName, Values>,
@@ -60,6 +59,16 @@ pub struct Values {
 }
 
 impl Learned {
+    /// `at` is the identity of the operator that taught it.
+    pub fn take(&mut self, at: Id, lesson: Lesson) {
+        if let Some((forecast, groups)) = lesson.groups.and_then(|groups| Some((groups.nearest?, groups))) {
+            self.note_miss(Miss { at, check: Check::FitAtItsLimit, forecast, actual: groups.count.counted });
+        }
+        self.counts.extend(lesson.count.map(|count| (at, count)));
+        self.groups.extend(lesson.groups.map(|groups| (at, groups)));
+        self.shown.extend(lesson.shown.map(|shown| (at, shown)));
+    }
+
     /// A plan may hold one operator many times.
     pub fn note_miss(&mut self, miss: Miss) {
         if !self.misses.iter().any(|known| known.at == miss.at && known.check == miss.check) {
@@ -124,8 +133,7 @@ impl Learned {
         Learned {
             counts: rename(&self.counts, identities),
             groups: rename(&self.groups, identities),
-            domains: rename(&self.domains, identities),
-            stored: rename(&self.stored, identities),
+            shown: rename(&self.shown, identities),
             misses: self
                 .misses
                 .iter()

@@ -70,12 +70,6 @@ fn a_correction_cannot_take_a_join_past_its_unique_side() {
 }
 
 #[test]
-fn a_count_above_a_proved_bound_lifts_it() {
-    let sides = [table(1e6, &[("buyer", 1e3)]), table(1e3, &[("customer", 1e3)])];
-    assert_near(estimate_after(on(JoinKind::Inner, "buyer", "customer"), &sides, 2e6, &sides).rows(), 2e6);
-}
-
-#[test]
 fn an_outer_join_keeps_the_key_of_its_preserved_side_alone() {
     let sides = [table(1e6, &[("sale", 1e6), ("buyer", 1e3)]), table(1e3, &[("customer", 1e3)])];
     let [left, right, full] = [JoinKind::LeftOuter, JoinKind::RightOuter, JoinKind::FullOuter]

@@ -32,7 +32,7 @@ impl Rule for CachedScan<'_> {
     }
 
     /// A cached plan keeps the ids of the query that first ran it, so its columns are found by name if need be.
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let input = node.input();
         let mut output = Relation::new(input.rows);
         for name in self.0 {

@@ -1,59 +1,48 @@
-//! What an operator's estimate can draw on, and how dev's counts correct it.
+//! What an operator's estimate can draw on, and how what dev taught corrects it.
 //!
-//! Dev's plan is estimated first, and each estimate is held against what dev counted. Production's estimates are then
-//! corrected in the same way, so that profiles need only explain how the two differ.
+//! Production's estimates are corrected as dev's had to be, so that profiles need only explain how the two differ.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use foreshock_types::DataType;
 
 use crate::columns::{Sources, stored_bytes};
 use crate::defaults::UNCOUNTED_SPREAD;
+use crate::functions::conditions;
 use crate::identity::Id;
-use crate::ir::{Node, Tables};
-use crate::learned::{Count, Learned, Miss};
+use crate::ir::{Given, Node, Tables};
+use crate::learned::{Count, Learned, Shown};
 use crate::prices::{Doubt, Guessed};
-use crate::statistics::{Basis, Column, Figure, Guesses, Subject};
+use crate::statistics::{Basis, Column, Figure, Guesses, Relation, Subject};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Pass {
-    /// Follows a run's own counts, and notes what they show of its columns: keys, widths and numbers of values.
-    Discover,
-    /// Follows them again, and notes how the estimates still miss them.
-    Learn,
-    /// Follows them, limits and skipped row groups included.
-    Replay,
-    Forecast,
-}
+/// An input's place, and a column's name and type.
+type InputColumn = (usize, String, DataType);
 
 pub struct Context<'a> {
     pub tables: &'a Tables,
     pub learned: Cow<'a, Learned>,
-    /// What [`Pass::Discover`] finds. It takes effect only in the next pass.
-    pub found: Learned,
-    pub pass: Pass,
     pub guesses: Guesses,
     /// Inputs' columns, each with what it takes in the files. A large plan scans the same ones many times.
-    described: HashMap<(usize, String, DataType), (Column, Option<f64>)>,
+    described: RefCell<HashMap<InputColumn, (Column, Option<f64>)>>,
 }
 
 /// An estimate before dev's count corrects it.
 #[derive(Clone, Copy)]
 pub struct Estimate {
-    pub rows: f64,
+    /// Derived if it rests on profiles, and else assumed.
+    pub rows: Figure,
     /// If it is a share of some rows: those rows.
     pub among: Option<f64>,
-    /// Whether it rests on profiles.
-    pub informed: bool,
-    pub reason: &'static str,
     /// As [`Count::keys`].
     pub keys: Option<[f64; 2]>,
 }
 
 impl Estimate {
-    pub fn new(rows: f64, informed: bool, reason: &'static str) -> Estimate {
-        Estimate { rows, among: None, informed, reason, keys: None }
+    /// `basis` is that of what it is worked out from.
+    pub fn new(value: f64, basis: Basis, reason: &'static str) -> Estimate {
+        Estimate { rows: Figure { value, basis: basis.max(Basis::Derived), reason }, among: None, keys: None }
     }
 
     pub fn among(self, rows: f64) -> Estimate {
@@ -61,16 +50,21 @@ impl Estimate {
     }
 }
 
-impl<'a> Context<'a> {
-    pub fn new(tables: &'a Tables, learned: &'a Learned, pass: Pass) -> Self {
-        Context {
-            tables,
-            learned: Cow::Borrowed(learned),
-            found: Learned::default(),
-            pass,
-            guesses: Guesses::default(),
-            described: HashMap::new(),
+/// The rows that `node` is given, if any. `input` is what it chooses them from.
+pub fn given(node: &Node, input: &Relation) -> Option<Figure> {
+    Some(match node.given.as_ref()? {
+        Given::Count(rows) => Figure::measured(*rows, "the run's own count"),
+        Given::Rows(rows) => Figure::derived(rows.min(input.rows()), "the rows that were given"),
+        Given::Share { share, other } => {
+            let kept = conditions::apply(&mut input.passed_on(), other.iter(), false);
+            Figure::derived(input.rows() * share * kept.share, "the share that was given")
         }
+    })
+}
+
+impl<'a> Context<'a> {
+    pub fn new(tables: &'a Tables, learned: &'a Learned) -> Self {
+        Context { tables, learned: Cow::Borrowed(learned), guesses: Guesses::default(), described: RefCell::default() }
     }
 
     /// The same, with its guesses noted and shifted by `guesses`.
@@ -81,6 +75,19 @@ impl<'a> Context<'a> {
     /// Gives a computed column whose width is only guessed the width that dev showed for `name`.
     pub fn size(&self, column: &mut Column, name: Id) {
         self.learned.size(column, name, &self.guesses, Subject::ComputedWidths);
+    }
+
+    pub fn shown(&self, node: &Node) -> Option<Shown> {
+        self.learned.shown.get(&node.op.identity).copied()
+    }
+
+    /// The rows of a leaf that reads no table.
+    pub fn own_rows(&self, node: &Node) -> Option<f64> {
+        match (&node.given, self.shown(node)) {
+            (Some(Given::Count(rows)), _) => Some(*rows),
+            (_, Some(Shown::Rows(rows))) => Some(rows),
+            _ => None,
+        }
     }
 
     /// The rows of an operator's largest input.
@@ -98,38 +105,34 @@ impl<'a> Context<'a> {
     }
 
     /// A column of the input at `place`, and its bytes in the files if a profile measured them.
-    pub fn input_column(&mut self, place: usize, name: &str, data_type: DataType) -> (Column, Option<f64>) {
+    pub fn input_column(&self, place: usize, name: &str, data_type: DataType) -> (Column, Option<f64>) {
         let (sources, table) =
             (Sources { tables: self.tables, learned: &self.learned, guesses: &self.guesses }, &self.tables.list[place]);
-        let describe = |(_, name, data_type): &(usize, String, DataType)| {
+        let describe = |(_, name, data_type): &InputColumn| {
             let column = sources.column(table, name, data_type.clone());
             let stored = stored_bytes(&column, table);
             (column, stored)
         };
-        self.described.entry((place, name.to_owned(), data_type)).or_insert_with_key(describe).clone()
+        self.described.borrow_mut().entry((place, name.to_owned(), data_type)).or_insert_with_key(describe).clone()
     }
 
-    /// What the run in hand counted of an operator.
-    pub fn counted(&self, node: &Node) -> Option<f64> {
-        node.op.metrics.rows.filter(|_| self.pass != Pass::Forecast)
+    /// `estimate` beside what a run `counted`, to be learned.
+    pub fn count(&self, node: &Node, estimate: Estimate, counted: f64) -> Count {
+        let (Estimate { rows, among, keys }, input) = (estimate, self.input_rows(node));
+        Count { estimated: rows.value, counted, among: among.unwrap_or(0.0), input, basis: rows.basis, keys }
     }
 
-    pub fn rows(&mut self, node: &Node, estimate: Estimate) -> Figure {
-        let rows = self.corrected(node, estimate, self.counted(node));
-        self.bounded(node, rows)
+    /// An operator's rows: as given, or else its estimate, corrected and then bounded.
+    pub fn rows(&self, node: &Node, estimate: Estimate) -> Figure {
+        self.bounded(node, given(node, node.input()).unwrap_or_else(|| self.corrected(node, estimate)))
     }
 
     /// The one place where an estimate meets its bound, once dev's count has corrected it. A count is never cut: if it
     /// is above the bound, the bound was wrong.
-    pub fn bounded(&mut self, node: &Node, rows: Figure) -> Figure {
-        let (bound, at) = (&node.facts.bound, node.op.identity);
-        if self.counted(node).is_some() && rows.is_measured() {
-            let miss = Miss::of_bound(at, bound, rows.value).filter(|_| self.pass == Pass::Learn);
-            miss.into_iter().for_each(|miss| self.learned.to_mut().note_miss(miss));
-            return rows;
-        }
+    pub fn bounded(&self, node: &Node, rows: Figure) -> Figure {
+        let (bound, is_count) = (&node.facts.bound, node.given.is_some() && rows.is_measured());
         match rows.value / bound.most {
-            _ if rows.value <= bound.most || self.learned.is_unbounded(at) => rows,
+            _ if rows.value <= bound.most || is_count || self.learned.is_unbounded(node.op.identity) => rows,
             // So slight a cut leaves the estimate what it was.
             ..=1.01 => rows.at(bound.most),
             _ if bound.is_assumed() => Figure::assumed(bound.most, bound.reason),
@@ -137,38 +140,22 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The rows by which an estimated operator bounds those above it. A run's counts are held only against counts.
-    pub fn bounding_rows(&self, node: &Node) -> Option<f64> {
-        match self.counted(node) {
-            _ if self.pass == Pass::Forecast => Some(node.rows()),
-            Some(counted) if node.children.is_empty() => Some(counted.max(node.rows())),
-            counted => counted.filter(|_| node.output.rows.is_measured()).map(|_| node.rows()),
-        }
-    }
-
-    /// `counted` is the run's own count of what was estimated.
-    pub fn corrected(&mut self, node: &Node, estimate: Estimate, counted: Option<f64>) -> Figure {
-        let Estimate { rows, among, informed, reason, keys } = estimate;
-        if let Some(counted) = counted {
-            if self.pass == Pass::Learn {
-                let input = self.input_rows(node);
-                let count = Count { estimated: rows, counted, among: among.unwrap_or(0.0), input, informed, keys };
-                self.learned.to_mut().counts.insert(node.op.identity, count);
-            }
-            return Figure::measured(counted, "the run's own count");
-        }
-        let count = self.learned.counts.get(&node.op.identity).filter(|_| self.pass == Pass::Forecast);
+    pub fn corrected(&self, node: &Node, estimate: Estimate) -> Figure {
+        let Estimate { rows: own, among, keys } = estimate;
+        let (rows, count) = (own.value, self.learned.counts.get(&node.op.identity));
         let shifted_by = |shifted: f64| match count {
-            Some(count) if !count.leaves(informed) => match among.filter(|among| *among > 0.0 && count.among > 0.0) {
+            Some(count) if !count.leaves(!own.is_assumed()) => match among
+                .filter(|among| *among > 0.0 && count.among > 0.0)
+            {
                 Some(among) => {
                     Figure::derived(among * count.share(rows / among, shifted), "the share that dev counted")
                 }
                 None => Figure::derived(rows * count.among_keys(keys).factor() * shifted, "scaled from dev's count"),
             },
-            _ if informed => Figure::derived((rows * shifted).min(among.unwrap_or(f64::MAX).max(rows)), reason),
-            _ => Figure::assumed((rows * shifted).min(among.unwrap_or(f64::MAX)), reason),
+            _ if own.is_assumed() => own.at((rows * shifted).min(among.unwrap_or(f64::MAX))),
+            _ => own.at((rows * shifted).min(among.unwrap_or(f64::MAX).max(rows))),
         };
         let kind = if node.children.len() > 1 { Guessed::Matches } else { Guessed::Share };
-        shifted_by(self.guess(node, kind, informed, shifted_by(1.0).value, count))
+        shifted_by(self.guess(node, kind, !own.is_assumed(), shifted_by(1.0).value, count))
     }
 }

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use foreshock_types::forecast::HotKey;
 use foreshock_types::plan::{Exchange, ExchangeOrigin, Partitioning};
 
-use super::{Context, Pass, Rule};
+use super::{Context, Rule};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions;
 use crate::ir::Node;
-use crate::learned::Width;
+use crate::learned::{Learned, Width};
 use crate::statistics::{Column, Relation};
 use crate::work::Work;
 
@@ -21,7 +21,7 @@ impl Rule for Broadcast {
         None
     }
 
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         node.children[0].output.clone()
     }
 
@@ -30,15 +30,12 @@ impl Rule for Broadcast {
     }
 }
 
-impl Rule for Exchange {
+impl Rule for &Exchange {
     fn facts(&self, _: &Node) -> Option<Facts> {
         None
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        if context.pass == Pass::Discover {
-            discover_widths(node, context);
-        }
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let mut output = node.input().clone();
         let keys = match &self.partitioning {
             Partitioning::Hash(keys) | Partitioning::Range(keys) => &keys[..],
@@ -59,6 +56,10 @@ impl Rule for Exchange {
             }
         }
         Rc::new(output)
+    }
+
+    fn discover(&self, node: &Node, _: &Context, found: &mut Learned) {
+        discover_widths(node, found);
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -99,7 +100,7 @@ impl Rule for Exchange {
 }
 
 /// A shuffle's uncompressed size gives the sum of the widths that were only guessed.
-fn discover_widths(node: &Node, context: &mut Context) {
+fn discover_widths(node: &Node, found: &mut Learned) {
     let (input, metrics) = (node.input(), &node.op.metrics);
     let (Some(bytes), Some(rows @ 1.0..)) = (metrics.data_bytes, metrics.task_rows) else { return };
     let guessed: Vec<&Column> =
@@ -111,7 +112,7 @@ fn discover_widths(node: &Node, context: &mut Context) {
         _ => ((1.0 + excess / guessed_bytes).max(0.0), 0.0),
     };
     for name in guessed.iter().filter_map(|column| column.size.name) {
-        context.found.note_width(name, Width { factor, added, shared_by: guessed.len(), reason: "dev's shuffle" });
+        found.note_width(name, Width { factor, added, shared_by: guessed.len(), reason: "dev's shuffle" });
     }
 }
 

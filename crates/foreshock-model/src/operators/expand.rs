@@ -12,7 +12,8 @@ use super::{Context, Rule, narrowed_size, through};
 use crate::execution::{Flow, Task};
 use crate::facts::{Facts, Var};
 use crate::ir::{Node, Tables};
-use crate::statistics::{Detail, Relation};
+use crate::learned::Lesson;
+use crate::statistics::{Basis, Detail, Relation};
 
 pub struct Expand<'a> {
     pub projections: &'a [Vec<Expr>],
@@ -51,7 +52,7 @@ impl Rule for Expand<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let copy = |list: &Vec<Expr>| {
             let mut copy = Relation::new(node.input().rows);
             self.output
@@ -62,9 +63,12 @@ impl Rule for Expand<'_> {
         };
         let copies: Rc<[Relation]> = self.projections.iter().map(copy).collect();
         let mut output = stack(&copies.iter().collect::<Vec<_>>(), false);
-        let reason = "one copy for each projection";
-        output.rows = context.rows(node, Estimate::new(output.rows(), true, reason));
+        output.rows = context.rows(node, self.copies(node));
         Rc::new(Relation { detail: Detail::Projections(copies), ..output })
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        node.op.metrics.rows.map(|counted| context.count(node, self.copies(node), counted)).into()
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -79,6 +83,13 @@ impl Rule for Expand<'_> {
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {
         Some("expand".into())
+    }
+}
+
+impl Expand<'_> {
+    fn copies(&self, node: &Node) -> Estimate {
+        let rows = node.input().rows() * self.projections.len() as f64;
+        Estimate::new(rows, Basis::Derived, "one copy for each projection")
     }
 }
 

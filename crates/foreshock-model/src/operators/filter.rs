@@ -16,6 +16,7 @@ use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::{conditions, evaluate};
 use crate::ir::{Node, Purpose, Table};
+use crate::learned::Lesson;
 use crate::statistics::{Basis, Figure, Origin, Relation};
 
 /// `spark.sql.optimizer.runtime.bloomFilter.numBits`, and the hash functions that its expected million items give.
@@ -33,21 +34,11 @@ impl Rule for Filter<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        let (child, mut output) = (&node.children[0], node.input().passed_on());
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         if node.is_runtime_filter() {
-            return Rc::new(bloom(node, output, context));
+            return Rc::new(bloom(node, node.input().passed_on(), context));
         }
-        let mut left: Vec<&Expr> = self.0.conjuncts();
-        if let (Operator::Scan(scan), Some(table)) = (child.operator(), context.tables.of(child)) {
-            use_filtered_profile(table, scan, &mut left, &mut output);
-        }
-        let (by_rank, basis) = keep_ranks(child, &mut left, &mut output);
-        let mut kept = conditions::apply(&mut output, left.into_iter(), false);
-        (kept.share, kept.informed) = (kept.share * by_rank, kept.informed && basis == Basis::Measured);
-        let reason =
-            if kept.informed { "the share that the profile gives" } else { "the usual share for such conditions" };
-        let estimate = Estimate::new(output.rows() * kept.share, kept.informed, reason).among(child.rows());
+        let (mut output, estimate) = self.kept(node, context);
         output.rows = context.rows(node, estimate);
         output.detail = node.input().detail.of_each_copy(|copy| {
             let mut kept = copy.passed_on();
@@ -55,6 +46,10 @@ impl Rule for Filter<'_> {
             kept
         });
         Rc::new(output)
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        node.op.metrics.rows.map(|counted| context.count(node, self.kept(node, context).1, counted)).into()
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -66,6 +61,25 @@ impl Rule for Filter<'_> {
             rows = (rows * conditions::judge(condition, node.input()).share).max(kept.rows);
         }
         kept
+    }
+}
+
+impl Filter<'_> {
+    /// The columns of the rows that it keeps, and how many those are.
+    fn kept(&self, node: &Node, context: &Context) -> (Relation, Estimate) {
+        let (child, mut output) = (&node.children[0], node.input().passed_on());
+        let mut left: Vec<&Expr> = self.0.conjuncts();
+        if let (Operator::Scan(scan), Some(table)) = (child.operator(), context.tables.of(child)) {
+            use_filtered_profile(table, scan, &mut left, &mut output);
+        }
+        let (by_rank, basis) = keep_ranks(child, &mut left, &mut output);
+        let kept = conditions::apply(&mut output, left.into_iter(), false);
+        let (basis, reason) = match kept.informed && basis == Basis::Measured {
+            true => (Basis::Derived, "the share that the profile gives"),
+            false => (Basis::Assumed, "the usual share for such conditions"),
+        };
+        let estimate = Estimate::new(output.rows() * (kept.share * by_rank), basis, reason).among(child.rows());
+        (output, estimate)
     }
 }
 

@@ -11,7 +11,8 @@ use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::{element_of, evaluate};
 use crate::ir::{Node, Tables};
-use crate::statistics::{Column, Entity, Relation};
+use crate::learned::Lesson;
+use crate::statistics::{Basis, Column, Entity, Relation};
 use crate::work::Work;
 
 pub struct Generate<'a> {
@@ -32,15 +33,8 @@ impl Rule for Generate<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        let input = node.input();
-        let arguments = if let Expr::Call(_, arguments) = self.generator { &arguments[..] } else { &[] };
-        let array = arguments.first().map(|array| evaluate(array, input));
-        let each = array.as_ref().map_or(1.0, |array| array.size.elements.max(1e-3) * (1.0 - array.nulls));
-        let informed = array
-            .as_ref()
-            .is_some_and(|array| array.profile().is_some_and(|(profile, _)| profile.knows(Measure::Width)));
-        let estimate = Estimate::new(input.rows() * each, informed, "one row for each element");
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
+        let (input, (array, estimate)) = (node.input(), self.elements(node.input()));
         let mut output = Relation::new(context.rows(node, estimate));
         self.kept.iter().for_each(|name| output.push_as(name, input.column(name)));
         // Each input row's copies follow one another.
@@ -57,6 +51,10 @@ impl Rule for Generate<'_> {
         Rc::new(output)
     }
 
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        node.op.metrics.rows.map(|counted| context.count(node, self.elements(node.input()).1, counted)).into()
+    }
+
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         let (flow, made) = through(node, task);
         task.evaluate([self.generator], node.input(), flow.rows);
@@ -66,6 +64,18 @@ impl Rule for Generate<'_> {
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {
         Some("explode".into())
+    }
+}
+
+impl Generate<'_> {
+    /// The array that it takes apart, and the elements in all its rows.
+    fn elements(&self, input: &Relation) -> (Option<Rc<Column>>, Estimate) {
+        let arguments = if let Expr::Call(_, arguments) = self.generator { &arguments[..] } else { &[] };
+        let array = arguments.first().map(|array| evaluate(array, input));
+        let each = array.as_ref().map_or(1.0, |array| array.size.elements.max(1e-3) * (1.0 - array.nulls));
+        let profile = array.as_ref().and_then(|array| array.profile()).filter(|(own, _)| own.knows(Measure::Width));
+        let basis = profile.map_or(Basis::Assumed, |_| Basis::Derived);
+        (array, Estimate::new(input.rows() * each, basis, "one row for each element"))
     }
 }
 

@@ -7,11 +7,12 @@ use foreshock_types::Expr;
 use super::aggregate::discover_values;
 use super::context::Estimate;
 use super::window::ranks::first_rows;
-use super::{Context, Pass, Rule, run};
+use super::{Context, Rule, run};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::keys;
 use crate::ir::Node;
+use crate::learned::{Learned, Lesson};
 use crate::statistics::{Basis, Detail, Grouping, Relation};
 use crate::work::Work;
 
@@ -27,23 +28,27 @@ impl Rule for GroupLimit<'_> {
         (!self.partial).then(|| node.children[0].facts.subset())
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        let (input, mut output) = (node.input(), node.input().passed_on());
-        let keys = keys(self.partition, input);
-        let informed = keys.basis() == Basis::Measured;
-        let grouping = Grouping::by(keys, input.rows());
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
+        let (mut output, (grouping, estimate)) = (node.input().passed_on(), self.kept(node.input()));
         // Before the shuffle, what it keeps depends on the tasks.
         if !self.partial {
-            if let (Pass::Discover, Some(kept)) = (context.pass, context.counted(node)) {
-                discover_values(&grouping, kept / self.limit.max(1.0), context);
-            }
-            let rows = first_rows(&grouping, self.limit);
-            output.rows = context.rows(node, Estimate::new(rows, informed, "the first rows of each group"));
+            output.rows = context.rows(node, estimate);
         }
         for key in self.partition.iter().filter_map(Expr::attribute) {
             output.column_mut(key.id).into_iter().for_each(|column| (column.hot, column.nulls) = (Rc::new([]), 0.0));
         }
         Rc::new(Relation { detail: Detail::Groups(Rc::new(grouping)), ..output })
+    }
+
+    fn discover(&self, node: &Node, _: &Context, found: &mut Learned) {
+        if let (Some(kept), Some(grouping), false) = (node.op.metrics.rows, node.output.grouping(), self.partial) {
+            discover_values(grouping, kept / self.limit.max(1.0), found);
+        }
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        let counted = node.op.metrics.rows.filter(|_| !self.partial);
+        counted.map(|counted| context.count(node, self.kept(node.input()).1, counted)).into()
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -53,6 +58,16 @@ impl Rule for GroupLimit<'_> {
             Some(grouping) => Flow::of((grouping.in_task(flow.rows) * self.limit).min(flow.rows)),
             None => Flow::of(node.rows() * task.share),
         }
+    }
+}
+
+impl GroupLimit<'_> {
+    fn kept(&self, input: &Relation) -> (Grouping, Estimate) {
+        let keys = keys(self.partition, input);
+        let basis = if keys.basis() == Basis::Measured { Basis::Derived } else { Basis::Assumed };
+        let grouping = Grouping::by(keys, input.rows());
+        let estimate = Estimate::new(first_rows(&grouping, self.limit), basis, "the first rows of each group");
+        (grouping, estimate)
     }
 }
 

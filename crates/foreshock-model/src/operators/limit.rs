@@ -25,7 +25,7 @@ impl Rule for Limit<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let mut output = node.input().passed_on();
         // What a limit on each partition keeps depends on the tasks.
         if *self.kind != LimitKind::Local && self.rows < output.rows() {
@@ -52,7 +52,7 @@ impl Rule for Sample {
         Some(node.children[0].facts.copied(f64::INFINITY).0)
     }
 
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let rows = Figure::derived(node.input().rows() * self.0, "the sample's fraction");
         Rc::new(Relation { rows, ..node.input().passed_on() })
     }

@@ -12,7 +12,8 @@ use crate::facts::Facts;
 use crate::functions::evaluate;
 use crate::identity::hash;
 use crate::ir::Node;
-use crate::statistics::{Column, Entity, Relation};
+use crate::learned::Lesson;
+use crate::statistics::{Basis, Column, Entity, Relation};
 use crate::work::Work;
 
 /// Spark's `MergeRowsExec`.
@@ -48,7 +49,7 @@ impl Rule for Clauses<'_> {
         Project(self.0).facts(node)
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let mut output = Rc::unwrap_or_clone(Project(self.0).estimate(node, context));
         for (expr, values) in self.0.iter().filter_map(|expr| Some((expr.attribute()?, branches(expr)?))) {
             let sides = values.into_iter().map(|value| evaluate(value, node.input())).collect();
@@ -62,20 +63,31 @@ impl Rule for Clauses<'_> {
     }
 }
 
+impl MergeRows<'_> {
+    /// To mask, Iceberg makes of each matched row a delete that has only its position, and an insert.
+    fn masks(&self) -> bool {
+        ["_pos", "_spec_id"].iter().all(|name| self.0.iter().any(|column| column.name == *name))
+    }
+
+    /// Those deletes, and all its rows.
+    fn deletes(&self, input: &Relation) -> (f64, Estimate) {
+        let position = input.named("_pos").filter(|_| self.masks());
+        let deletes = position.map_or(0.0, |position| 1.0 - position.nulls) * input.rows();
+        let reason = "a row for each joined row, and a delete for each that it masks";
+        (deletes, Estimate::new(input.rows() + deletes, Basis::Derived, reason))
+    }
+}
+
 impl Rule for MergeRows<'_> {
     fn facts(&self, _: &Node) -> Option<Facts> {
         Some(Facts::default())
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let input = node.input();
-        // To mask, Iceberg makes of each matched row a delete that has only its position, and an insert.
         let is_position = |name: &str| ["_file", "_pos", "_spec_id", "_partition"].contains(&name);
-        let masks =
-            self.0.iter().any(|column| column.name == "_pos") && self.0.iter().any(|column| column.name == "_spec_id");
-        let deletes = input.named("_pos").filter(|_| masks).map_or(0.0, |position| 1.0 - position.nulls) * input.rows();
-        let reason = "a row for each joined row, and a delete for each that it masks";
-        let rows = context.rows(node, Estimate::new(input.rows() + deletes, true, reason));
+        let (masks, (deletes, estimate)) = (self.masks(), self.deletes(input));
+        let rows = context.rows(node, estimate);
         let mut output = Relation::new(rows);
         let deleting = deletes / (input.rows() + deletes).max(1e-9);
         for attribute in self.0 {
@@ -104,6 +116,10 @@ impl Rule for MergeRows<'_> {
             output.push_as(attribute, column);
         }
         Rc::new(output)
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        node.op.metrics.rows.map(|counted| context.count(node, self.deletes(node.input()).1, counted)).into()
     }
 
     /// It is outside generated code, and so copies each row on its way in and out.

@@ -32,7 +32,7 @@ use foreshock_spark::execution::layout::default_size;
 use foreshock_types::Operator;
 
 pub use self::cached_scan::cached_row_bytes;
-pub use self::context::{Context, Pass};
+pub use self::context::Context;
 pub use self::effect::Effect;
 pub use self::filter::bloom_filter_bytes;
 pub use self::scan::{Search, is_small, listed_bytes, source_profile, target_file_bytes};
@@ -40,7 +40,8 @@ pub use self::window::{FRAME_ROW, frame_rows};
 pub use self::write::folders_of;
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
-use crate::ir::{Node, Subquery, Tables};
+use crate::ir::{Node, Tables};
+use crate::learned::{Learned, Lesson};
 use crate::statistics::Relation;
 
 pub trait Rule {
@@ -48,7 +49,20 @@ pub trait Rule {
     fn facts(&self, node: &Node) -> Option<Facts>;
 
     /// What it gives. Its children and subqueries are estimated, and its facts are known.
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation>;
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation>;
+
+    /// The rows that it is given when its run is followed.
+    fn counted(&self, node: &Node, _context: &Context) -> Option<f64> {
+        node.op.metrics.rows
+    }
+
+    /// Adds to `found` what its run shows of the tables' columns. It is followed itself.
+    fn discover(&self, _node: &Node, _context: &Context, _found: &mut Learned) {}
+
+    /// Holds its estimate against its run. Its inputs are followed.
+    fn learn(&self, _node: &Node, _context: &Context) -> Lesson {
+        Lesson::default()
+    }
 
     /// Adds its work and memory to a task, after its inputs', and gives that task's rows.
     fn run(&self, node: &Node, task: &mut Task) -> Flow;
@@ -102,60 +116,31 @@ pub fn rule(node: &Node) -> Box<dyn Rule + '_> {
     }
 }
 
-impl<T: Rule> Rule for &T {
-    fn facts(&self, node: &Node) -> Option<Facts> {
-        (*self).facts(node)
-    }
-
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        (*self).estimate(node, context)
-    }
-
-    fn run(&self, node: &Node, task: &mut Task) -> Flow {
-        (*self).run(node, task)
-    }
-
-    fn size_in_bytes(&self, node: &Node, tables: &Tables) -> f64 {
-        (*self).size_in_bytes(node, tables)
-    }
-
-    fn word(&self, node: &Node, tables: &Tables) -> Option<String> {
-        (*self).word(node, tables)
-    }
-}
-
 /// The plan, with what each of its operators gives.
-pub fn estimate(node: &Node, context: &mut Context) -> Node {
-    if node.op.lifted && context.pass == Pass::Forecast {
-        let mut whole = estimate(&node.children[0], context);
-        whole.op_mut().was_gathered |= matches!(node.operator(), Operator::Exchange(_));
-        return whole;
-    }
-    let children = Rc::new(node.children.iter().map(|child| estimate(child, context)).collect());
-    let subquery =
-        |subquery: &Subquery| Subquery { plan: estimate(&subquery.plan, context), purpose: subquery.purpose.clone() };
-    let node = Node { children, subqueries: node.subqueries.iter().map(subquery).collect(), ..node.clone() };
-    estimate_one(node, context)
+pub fn estimate(plan: &Node, context: &Context) -> Node {
+    plan.rebuilt(&mut |node| settle(prove(node), context, |node| Some(node.rows())))
 }
 
-/// An operator whose inputs are estimated, with what it gives.
-fn estimate_one(mut node: Node, context: &mut Context) -> Node {
-    let facts = rule(&node).facts(&node);
-    let has_facts = facts.is_some();
-    node.facts = facts.map_or_else(|| node.children[0].facts.clone(), Rc::new);
+/// An operator whose inputs are estimated, with its facts.
+pub fn prove(node: Node) -> Node {
+    let facts = rule(&node).facts(&node).map_or_else(|| node.children[0].facts.clone(), Rc::new);
+    Node { facts, ..node }
+}
+
+/// An operator whose facts are proved, with what it gives. `bounding` tells the rows by which it bounds those above.
+pub fn settle(mut node: Node, context: &Context, bounding: impl Fn(&Node) -> Option<f64>) -> Node {
+    let has_own_facts = node.has_own_facts();
     let mut output = rule(&node).estimate(&node, context);
     if let Some(own) = Rc::get_mut(&mut output) {
-        if has_facts {
-            own.rows = context.bounded(&node, own.rows);
-        }
+        own.rows = if has_own_facts { context.bounded(&node, own.rows) } else { own.rows };
         own.normalize();
     }
     node.output = output;
     if let Operator::Scan(scan) = node.operator() {
         node.facts = Rc::new(scan::of_table(scan, &node, context));
     }
-    if has_facts {
-        let rows = context.bounding_rows(&node);
+    if has_own_facts {
+        let rows = bounding(&node);
         let facts = Rc::make_mut(&mut node.facts);
         rows.into_iter().for_each(|rows| facts.give(rows));
         // Above a join, nothing would tell which side's row fixes a column that is not named yet.

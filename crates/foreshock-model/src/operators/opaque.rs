@@ -9,7 +9,8 @@ use super::{Context, Rule, run, through};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::ir::Node;
-use crate::statistics::{Figure, Relation};
+use crate::learned::{Lesson, Shown};
+use crate::statistics::{Basis, Figure, Relation};
 use crate::work::Work;
 
 pub struct Opaque;
@@ -19,16 +20,26 @@ impl Rule for Opaque {
         Some(Facts::default())
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let Some(child) = node.children.first() else {
-            return Rc::new(Relation::new(Figure::assumed(node.op.metrics.task_rows.unwrap_or(0.0), "as in dev")));
+            return Rc::new(Relation::new(Figure::assumed(context.own_rows(node).unwrap_or(0.0), "as in dev")));
         };
-        let (rows, reason) = (node.children.iter().map(Node::rows).sum(), "a row for each row");
-        let rows = match node.op.metrics.rows {
-            Some(_) => context.rows(node, Estimate::new(rows, false, reason)),
-            None => Figure::assumed(rows, reason),
+        let rows = match node.given.is_some() || context.learned.counts.contains_key(&node.op.identity) {
+            true => context.rows(node, each_row(node)),
+            false => each_row(node).rows,
         };
         Rc::new(Relation { rows, ..child.output.passed_on() })
+    }
+
+    fn counted(&self, node: &Node, _: &Context) -> Option<f64> {
+        if node.children.is_empty() { node.op.metrics.task_rows } else { node.op.metrics.rows }
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        match node.children.is_empty() {
+            true => node.op.metrics.task_rows.map(Shown::Rows).into(),
+            false => node.op.metrics.rows.map(|counted| context.count(node, each_row(node), counted)).into(),
+        }
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -42,6 +53,10 @@ impl Rule for Opaque {
         }
         made
     }
+}
+
+fn each_row(node: &Node) -> Estimate {
+    Estimate::new(node.children.iter().map(Node::rows).sum(), Basis::Assumed, "a row for each row")
 }
 
 #[cfg(test)]

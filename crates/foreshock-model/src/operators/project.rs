@@ -24,7 +24,7 @@ impl Rule for Project<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let mut output = project(self.0, node.input());
         output.detail = node.input().detail.of_each_copy(|copy| project(self.0, copy));
         // A width that only its type suggests can be learned from dev, further up.
@@ -55,7 +55,7 @@ impl Rule for Renaming<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let input = &node.children[0].output;
         if self.0.is_empty() {
             return input.clone();

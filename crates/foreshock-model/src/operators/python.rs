@@ -7,15 +7,15 @@ use foreshock_types::{Attribute, Expr};
 
 use super::aggregate::discover_values;
 use super::context::Estimate;
-use super::{Context, Pass, Rule, through};
+use super::{Context, Rule, through};
 use crate::defaults::{PYTHON_NUMBER_BYTES, ROWS_A_SUMMARY};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::keys;
-use crate::identity::hash;
+use crate::identity::{Id, hash};
 use crate::ir::{Node, Tables};
-use crate::learned::Width;
-use crate::statistics::{Column, Detail, Entity, Grouping, Relation};
+use crate::learned::{Learned, Lesson, Shown, Width};
+use crate::statistics::{Basis, Column, Detail, Entity, Grouping, Relation};
 use crate::work::Work;
 
 pub struct Python<'a> {
@@ -30,20 +30,19 @@ impl Rule for Python<'_> {
         Some(if self.replaces_rows(node) { Facts::default() } else { node.children[0].facts.extended() })
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let grouping = Grouping::by(keys(self.keys, input), input.rows());
         let replaces_rows = self.replaces_rows(node);
         if replaces_rows {
             output.fields.clear();
-            let estimate = match self.summarizes(node, &grouping, context) {
-                true => Estimate::new(grouping.groups, false, "a row for each group"),
-                false => Estimate::new(input.rows(), false, "a row for each row"),
+            let summarizes = match context.shown(node) {
+                Some(Shown::Summarizes(summarizes)) => summarizes,
+                _ => is_aggregate(node),
             };
-            output.rows = context.rows(node, estimate);
+            output.rows = context.rows(node, made(&grouping, summarizes));
         }
         let is_key = |name: &Attribute| self.keys.iter().filter_map(Expr::attribute).any(|key| key.name == name.name);
-        let mut unknown = Vec::new();
         for (place, name) in self.output.iter().enumerate() {
             // A column that keeps its name is taken to keep its values.
             let column = input.named(&name.name).filter(|_| replaces_rows).map(|kept| Column::clone(kept));
@@ -52,21 +51,33 @@ impl Rule for Python<'_> {
                 column.hot = Rc::new([]);
             }
             if column.size.width.is_assumed() && column.size.name.is_none() {
-                let size_name = hash("python", [node.op.signature, place as u64]);
-                context.size(&mut column, size_name);
-                unknown.push(size_name);
+                context.size(&mut column, size_name(node, place));
             }
             output.push_as(name, column);
         }
-        if let (Pass::Discover, Some(bytes)) = (context.pass, node.op.metrics.data_bytes) {
-            let known: f64 = self.output.iter().map(|name| PYTHON_NUMBER_BYTES + output.column(name).width()).sum();
-            let excess = bytes / output.rows().max(1.0) - known;
-            let added = if excess > 0.0 { excess / unknown.len().max(1) as f64 + 8.0 } else { 0.0 };
-            let width =
-                Width { factor: 1.0, added, shared_by: unknown.len() + 1, reason: "what Python sent back in dev" };
-            unknown.into_iter().for_each(|name| context.found.note_width(name, width));
-        }
         Rc::new(Relation { detail: Detail::Groups(Rc::new(grouping)), ..output })
+    }
+
+    fn discover(&self, node: &Node, _: &Context, found: &mut Learned) {
+        let (output, metrics) = (&node.output, &node.op.metrics);
+        if let (Some(true), Some(grouping), Some(made)) = (self.summarized(node), output.grouping(), metrics.rows) {
+            discover_values(grouping, made, found);
+        }
+        let Some(bytes) = metrics.data_bytes else { return };
+        let unknown = |(place, name)| output.column(name).size.name.filter(|own| *own == size_name(node, place));
+        let unknown = Vec::from_iter(self.output.iter().enumerate().filter_map(unknown));
+        let known: f64 = self.output.iter().map(|name| PYTHON_NUMBER_BYTES + output.column(name).width()).sum();
+        let excess = bytes / output.rows().max(1.0) - known;
+        let added = if excess > 0.0 { excess / unknown.len().max(1) as f64 + 8.0 } else { 0.0 };
+        let width = Width { factor: 1.0, added, shared_by: unknown.len() + 1, reason: "what Python sent back in dev" };
+        unknown.into_iter().for_each(|name| found.note_width(name, width));
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        let Some(counted) = node.op.metrics.rows.filter(|_| self.replaces_rows(node)) else { return Lesson::default() };
+        let (input, summarizes) = (node.input(), self.summarized(node).unwrap_or(is_aggregate(node)));
+        let estimate = made(&Grouping::by(keys(self.keys, input), input.rows()), summarizes);
+        Lesson { shown: Some(Shown::Summarizes(summarizes)), ..Some(context.count(node, estimate, counted)).into() }
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -93,18 +104,28 @@ impl Python<'_> {
         matches!(self.kind, PythonKind::Map | PythonKind::Grouped) && !node.op.name.contains("Window")
     }
 
-    /// Whether dev showed a grouped UDF to give rows for each group, rather than for each row.
-    fn summarizes(&self, node: &Node, grouping: &Grouping, context: &mut Context) -> bool {
-        let dev_rows = node.children[0].first_count();
-        let (Some(made), Some(given)) = (node.op.metrics.rows, dev_rows) else {
-            return node.op.name.contains("Aggregate");
-        };
-        let summarizes = self.kind == PythonKind::Grouped && made * ROWS_A_SUMMARY < given;
-        if summarizes && context.pass == Pass::Discover {
-            discover_values(grouping, made, context);
-        }
-        summarizes
+    /// Whether its run gave rows for each group, rather than for each row.
+    fn summarized(&self, node: &Node) -> Option<bool> {
+        let (made, given) = node.op.metrics.rows.zip(node.children[0].first_count())?;
+        Some(self.kind == PythonKind::Grouped && made * ROWS_A_SUMMARY < given)
     }
+}
+
+/// `AggregateInPandasExec` and its later names.
+fn is_aggregate(node: &Node) -> bool {
+    node.op.name.contains("Aggregate")
+}
+
+fn made(grouping: &Grouping, summarizes: bool) -> Estimate {
+    match summarizes {
+        true => Estimate::new(grouping.groups, Basis::Assumed, "a row for each group"),
+        false => Estimate::new(grouping.input_rows, Basis::Assumed, "a row for each row"),
+    }
+}
+
+/// The name under which dev can teach the width of the column at `place`.
+fn size_name(node: &Node, place: usize) -> Id {
+    hash("python", [node.op.signature, place as u64])
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ impl Rule for Sort<'_> {
     }
 
     /// Its first key's values come in runs, and other columns keep theirs only within its.
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let mut output = node.input().clone();
         let (first, rows) = (self.keys.first().and_then(Expr::attribute).map(|key| key.id), output.rows());
         let together = functions::keys(self.keys, &output).runs();

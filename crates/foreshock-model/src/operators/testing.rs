@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foreshock_types::plan::{Aggregate, AggregateStrategy, Join, JoinKind, JoinStrategy};
 use foreshock_types::{Attribute, DataType, Expr, Operator};
 
-use super::{Context, Pass, estimate_one};
+use super::{Context, prove, rule, settle};
 use crate::facts::{Bound, Facts};
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
@@ -79,8 +79,8 @@ impl Node {
         self.output.column(&name(text))
     }
 
-    pub fn estimated_in(self, context: &mut Context) -> Node {
-        estimate_one(self, context)
+    pub fn estimated_in(self, context: &Context) -> Node {
+        settle(prove(self), context, |node| Some(node.rows()))
     }
 }
 
@@ -90,16 +90,17 @@ pub fn over(operator: Operator, inputs: &[Node]) -> Node {
 
 /// With nothing known from dev.
 pub fn estimate(operator: Operator, inputs: &[Node]) -> Node {
-    over(operator, inputs).estimated_in(&mut Context::new(&Tables::default(), &Learned::default(), Pass::Forecast))
+    over(operator, inputs).estimated_in(&Context::new(&Tables::default(), &Learned::default()))
 }
 
 /// Over `production`, once dev has `counted` its rows over `dev`.
 pub fn estimate_after(operator: Operator, dev: &[Node], counted: f64, production: &[Node]) -> Node {
-    let (tables, nothing) = (Tables::default(), Learned::default());
-    let mut context = Context::new(&tables, &nothing, Pass::Learn);
-    let mut node = over(operator, dev).counting(counted).estimated_in(&mut context);
+    let (tables, mut learned, mut node) =
+        (Tables::default(), Learned::default(), prove(over(operator, dev).counting(counted)));
+    let lesson = rule(&node).learn(&node, &Context::new(&tables, &learned));
+    learned.take(node.op.identity, lesson);
     *node.children_mut() = production.to_vec();
-    node.estimated_in(&mut Context::new(&tables, &context.learned, Pass::Forecast))
+    node.estimated_in(&Context::new(&tables, &learned))
 }
 
 #[track_caller]

@@ -16,7 +16,7 @@ impl Rule for Union {
         Some(Facts::at_most(node.children.iter().fold(together, |all, input| all.plus(&input.facts.rows()))))
     }
 
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         Rc::new(stack(&node.children.iter().map(|child| child.output.as_ref()).collect::<Vec<_>>(), true))
     }
 

@@ -5,12 +5,13 @@ use std::rc::Rc;
 use foreshock_types::plan::{Command, Role, Write};
 use foreshock_types::{Attribute, Expr, Operator};
 
-use super::{Context, Pass, Rule, Search, run, target_file_bytes};
+use super::{Context, Rule, Search, run, target_file_bytes};
 use crate::defaults::{FOOTER_BYTES, LEAST_ENCODED_BYTES};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::keys;
 use crate::ir::{Node, Table, Tables};
+use crate::learned::{Lesson, Shown};
 use crate::statistics::storage::{ROW_GROUP_BYTES, encoded_bytes, has_dictionary, text_bytes};
 use crate::statistics::{Basis, Column, Detail, Grouping, Relation, occupancy};
 use crate::work::Work;
@@ -74,23 +75,24 @@ fn footer_bytes(write: &Write) -> f64 {
     if is_text(write) { 0.0 } else { FOOTER_BYTES }
 }
 
-impl Rule for Write {
+impl Rule for &Write {
     fn facts(&self, _: &Node) -> Option<Facts> {
         None
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
+        let ratio = if let Some(Shown::Stored(ratio)) = context.shown(node) { ratio } else { 1.0 };
+        Rc::new(Relation { detail: Detail::Stored { ratio }, ..node.input().passed_on() })
+    }
+
+    fn learn(&self, node: &Node, _: &Context) -> Lesson {
         let (input, metrics) = (node.input(), &node.op.metrics);
-        if let (Pass::Learn, Some(files @ 1.0..), Some(bytes)) = (context.pass, metrics.files, metrics.file_bytes) {
-            let (modelled, footers) =
-                (input.rows() * row_bytes(self, input, input.rows() / files), files * footer_bytes(self));
-            // Files that are mostly footers say little of how rows encode.
-            let weight = modelled / (modelled + 5.0 * footers + LEAST_ENCODED_BYTES);
-            let ratio = ((bytes - footers).max(0.1 * bytes) / modelled.max(1.0)).powf(weight);
-            context.learned.to_mut().stored.insert(node.op.identity, ratio);
-        }
-        let ratio = context.learned.stored.get(&node.op.identity).copied().unwrap_or(1.0);
-        Rc::new(Relation { detail: Detail::Stored { ratio }, ..input.passed_on() })
+        let (Some(files @ 1.0..), Some(bytes)) = (metrics.files, metrics.file_bytes) else { return Lesson::default() };
+        let (modelled, footers) =
+            (input.rows() * row_bytes(self, input, input.rows() / files), files * footer_bytes(self));
+        // Files that are mostly footers say little of how rows encode.
+        let weight = modelled / (modelled + 5.0 * footers + LEAST_ENCODED_BYTES);
+        Some(Shown::Stored(((bytes - footers).max(0.1 * bytes) / modelled.max(1.0)).powf(weight))).into()
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {

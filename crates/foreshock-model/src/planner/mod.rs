@@ -9,6 +9,7 @@ mod ensure_requirements;
 mod infer_window_group_limit;
 mod inject_runtime_filter;
 mod join_selection;
+mod lift_limits;
 mod optimize_skewed_join;
 mod partition_pruning;
 mod propagate_empty_relation;
@@ -50,8 +51,8 @@ pub struct JoinNote {
 
 impl Planner<'_> {
     /// Production's final plan, with its statistics, from dev's plan before adaptive execution.
-    pub fn plan(&mut self, planned: &Node, context: &mut Context) -> Node {
-        let (mut plan, partitions) = (estimate(planned, context), self.rules.partitions);
+    pub fn plan(&mut self, planned: &Node, context: &Context) -> Node {
+        let (mut plan, partitions) = (estimate(&lift_limits::lift_limits(planned), context), self.rules.partitions);
         let broadcasts = partition_pruning::broadcasts(&plan);
         let (mut is_stale, has_buckets) = (false, bucketing::has_buckets(&plan));
         if has_buckets {

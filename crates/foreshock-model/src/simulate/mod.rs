@@ -14,7 +14,7 @@ use crate::defaults::{UNCOUNTED_SPREAD, UNSIZED_EXPONENT};
 use crate::hazards::{self, Query, Watch};
 use crate::ir::{Node, Source, Tables, Turn};
 use crate::model::Model;
-use crate::operators::{Context, Pass};
+use crate::operators::Context;
 use crate::planner::Planner;
 use crate::scenario::Scenario;
 use crate::stages::{Builder, Guide, Stage};
@@ -56,8 +56,7 @@ impl Model {
                     hinted: scenario.hinted,
                     notes: Vec::new(),
                 };
-                let plan =
-                    planner.plan(&query.planned, &mut Context::new(tables, learned, Pass::Forecast).guessing(&guesses));
+                let plan = planner.plan(&query.planned, &Context::new(tables, learned).guessing(&guesses));
                 let joins = planner.notes;
                 builder.query(query, &plan, rules);
                 Query {

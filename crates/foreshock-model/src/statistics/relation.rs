@@ -133,6 +133,13 @@ impl Relation {
         if let Detail::Scan(scanned) = self.detail { scanned } else { whole }
     }
 
+    /// Takes in that a scan decoded so many of its rows.
+    pub fn decode(&mut self, rows: f64) {
+        if let Detail::Scan(scanned) = &mut self.detail {
+            scanned.decoded_share = (rows / self.rows.value.max(1.0)).min(1.0);
+        }
+    }
+
     /// Restores what every rule may break: the rows are finite, and no column has more values than rows.
     pub fn normalize(&mut self) {
         const MOST_ROWS: f64 = 1e30;

@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use super::Recording;
 use crate::defaults::EXECUTOR_START_S;
+use crate::evidence::replay;
 use crate::ir::Application;
 use crate::learned::Learned;
-use crate::operators::{Context, Pass, estimate};
 use crate::planner::DevPlan;
 use crate::platform::Platform;
 use crate::prices::PRIORS;
@@ -47,7 +47,7 @@ impl Recording {
             step.start = first + index as f64 * DRIVER.between_queries;
             step.end = step.start;
             plans.push(step.query.as_ref().map(|query| {
-                let plan = estimate(&query.planned, &mut Context::new(&tables, &learned, Pass::Replay));
+                let plan = replay(&query.planned, &tables, &learned);
                 let joins = DevPlan::of(&plan, &tables, platform.rules(&query.settings), query.hints.as_deref());
                 query.makes.into_iter().for_each(|place| keep_contents(&mut tables, place, &plan));
                 joins

@@ -11,18 +11,12 @@ use foreshock_types::{Expr, Operator, Rows};
 use super::owners::Owners;
 use crate::calibrate::Recording;
 use crate::defaults::{LEAST_DECODED_SHARE, SKIPPING_SHOWN_BELOW};
-use crate::functions::conditions;
 use crate::identity::Id;
-use crate::ir::{Node, Purpose, Source, Table};
-use crate::learned::Count;
+use crate::ir::{Given, Node, Purpose, Source, Table};
 use crate::model::Model;
 use crate::request::{Error, Target, Volume};
 use crate::simulate::Simulation;
 
-/// A count so large that chance plays no part in it.
-const CERTAIN_ROWS: f64 = 1e15;
-/// The first round sizes the tables that the second one's conditions read.
-const SETTLING_ROUNDS: usize = 2;
 /// Few inputs grow by this share of their rows from one run to the next.
 const MOSTLY_NEW: f64 = 0.5;
 
@@ -256,7 +250,12 @@ fn insert(node: &mut Node, scan: Id, condition: &Expr, is_folder: bool) -> Optio
 
 /// Makes each gate keep what the user said, and its scan skip what dev's did.
 pub fn settle(model: &mut Model, gates: &[Gate], volume: &Volume, target: &Target) -> Result<(), Error> {
-    keep_new_rows(model, &Vec::from_iter(gates.iter().filter(|gate| gate.new.is_some())), volume, target)?;
+    for gate in gates.iter().filter(|gate| gate.new.is_some()) {
+        // What dev's scan skipped would otherwise be left out twice.
+        gate.scan.into_iter().for_each(|scan| _ = model.learned.counts.remove(&scan));
+    }
+    let queries = model.dev.steps.iter_mut().filter_map(|step| step.query.as_mut());
+    queries.for_each(|query| keep_new_rows(&mut query.planned, gates));
     let simulation = model.simulate(&model.scenario(volume, target)?);
     let mut shares = HashMap::new();
     for (_, plan) in simulation.plans() {
@@ -280,45 +279,14 @@ fn skip_old_rows(node: &mut Node, shares: &HashMap<Id, f64>) {
     }
 }
 
-/// Puts, in the place of dev's count of each gate, the correction that makes it keep what the user said.
-fn keep_new_rows(model: &mut Model, gates: &[&Gate], volume: &Volume, target: &Target) -> Result<(), Error> {
-    let correct = |model: &mut Model, factors: &[f64]| {
-        for (gate, factor) in gates.iter().zip(factors) {
-            let count = Count {
-                estimated: CERTAIN_ROWS,
-                counted: CERTAIN_ROWS * factor,
-                among: 0.0,
-                input: 0.0,
-                informed: true,
-                keys: None,
-            };
-            model.learned.counts.insert(gate.identity, count);
-        }
-    };
-    // What dev's scan skipped would otherwise be left out twice.
-    gates.iter().filter_map(|gate| gate.scan).for_each(|scan| _ = model.learned.counts.remove(&scan));
-    let mut factors = vec![1.0; gates.len()];
-    for _ in (0..SETTLING_ROUNDS).filter(|_| !gates.is_empty()) {
-        correct(model, &factors);
-        let simulation = model.simulate(&model.scenario(volume, target)?);
-        let mut nodes = Vec::new();
-        simulation.plans().for_each(|(_, plan)| each(plan, &mut |node| nodes.push(node)));
-        for (gate, factor) in gates.iter().zip(&mut factors) {
-            let Some(node) = nodes.iter().find(|node| node.op.identity == gate.identity) else { continue };
-            let all =
-                node.children.first().map_or(simulation.tables.of(node).map_or(0.0, |table| table.rows), Node::rows);
-            let wanted = match gate.new {
-                None => continue,
-                Some(NewRows::Share(share)) => {
-                    all * share * conditions::apply(&mut node.input().passed_on(), gate.others.iter(), false).share
-                }
-                Some(NewRows::Rows(rows)) => rows.min(all),
-            };
-            *factor *= if node.rows() > 0.0 { wanted / node.rows() } else { 1.0 };
-        }
-    }
-    correct(model, &factors);
-    Ok(())
+/// Gives each gate the new rows that the user named.
+fn keep_new_rows(node: &mut Node, gates: &[Gate]) {
+    let gate = gates.iter().find(|gate| gate.identity == node.op.identity);
+    node.given = gate.and_then(|gate| match gate.new? {
+        NewRows::Share(share) => Some(Given::Share { share, other: gate.others[..].into() }),
+        NewRows::Rows(rows) => Some(Given::Rows(rows)),
+    });
+    node.children_mut().iter_mut().for_each(|child| keep_new_rows(child, gates));
 }
 
 #[cfg(test)]

@@ -7,18 +7,19 @@ use std::rc::Rc;
 use foreshock_types::Expr;
 use foreshock_types::plan::Aggregate;
 
-use super::{Context, Pass, Rule, narrowed_size, planned_row_bytes};
+use super::context::given;
+use super::{Context, Rule, narrowed_size, planned_row_bytes};
 use crate::execution::{Flow, Task};
 use crate::facts::{Bound, Facts};
 use crate::functions::aggregates::Aggregation;
 use crate::functions::{evaluate, keys};
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
-use crate::learned::{Check, Groups, Miss};
+use crate::learned::{Groups, Learned, Lesson};
 use crate::prices::Guessed;
 use crate::statistics::{Basis, Column, Detail, Entity, Figure, Grouping, Keys, Relation, Subject, occupancy};
 
-impl Rule for Aggregate {
+impl Rule for &Aggregate {
     /// Each group stands for one of its rows, so all that holds of those rows holds of the groups.
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = node.children[0].facts.extended();
@@ -46,7 +47,7 @@ impl Rule for Aggregate {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let keys = keys(&self.keys, input);
         let grouping = match &input.detail {
@@ -86,6 +87,19 @@ impl Rule for Aggregate {
         Rc::new(output)
     }
 
+    fn discover(&self, node: &Node, _: &Context, found: &mut Learned) {
+        if let Some((groups, grouping)) = counted_groups(self, node).zip(node.output.grouping()) {
+            discover_values(grouping, groups, found);
+        }
+    }
+
+    fn learn(&self, node: &Node, _: &Context) -> Lesson {
+        let Some(counted @ 1.0..) = counted_groups(self, node) else { return Lesson::default() };
+        let ((grouping, basis), metrics) = (sets(self, node, &keys(&self.keys, node.input())), &node.op.metrics);
+        let partial = metrics.task_rows.filter(|rows| *rows >= counted).map(|rows| (rows, metrics.busy_tasks));
+        Lesson { groups: Some(Groups::fit(&grouping, counted, partial, basis)), ..Lesson::default() }
+    }
+
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         work::aggregate(self, node, task)
     }
@@ -99,41 +113,34 @@ impl Rule for Aggregate {
     }
 }
 
-fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &mut Context) -> (Grouping, Figure) {
-    let (input, metrics) = (node.input(), &node.op.metrics);
-    let sets = match &input.detail {
+/// Its grouping sets, before their groups are known, and how well its key is known.
+fn sets(aggregate: &Aggregate, node: &Node, all: &Keys) -> (Grouping, Basis) {
+    let sets: Vec<(Keys, f64)> = match &node.input().detail {
         Detail::Projections(copies) => {
             let all: f64 = copies.iter().map(|copy| copy.rows().max(1e-9)).sum();
             copies.iter().map(|copy| (keys(&aggregate.keys, copy), copy.rows().max(1e-9) / all)).collect()
         }
         _ => vec![(free_keys(aggregate, node, all), 1.0)],
     };
-    let mut grouping = Grouping { sets, input_rows: input.rows(), groups: 1.0, ..Grouping::default() };
+    let basis = if let [(keys, _)] = &sets[..] { keys.basis() } else { all.basis() };
+    (Grouping { sets, input_rows: node.input().rows(), groups: 1.0, ..Grouping::default() }, basis)
+}
+
+/// The groups that its run counted, unless it only finishes another's.
+fn counted_groups(aggregate: &Aggregate, node: &Node) -> Option<f64> {
+    let finishes = node.op.merges && node.input().grouping().is_some();
+    node.op.metrics.rows.filter(|_| !finishes && !aggregate.keys.is_empty())
+}
+
+fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &Context) -> (Grouping, Figure) {
+    let (input, (mut grouping, basis)) = (node.input(), sets(aggregate, node, all));
     if aggregate.keys.is_empty() {
         return (grouping, Figure::derived(1.0, "no grouping key"));
     }
-    let basis = if let [(keys, _)] = &grouping.sets[..] { keys.basis() } else { all.basis() };
-    let informed = basis != Basis::Assumed;
-    let counted = context.counted(node);
-    match (context.pass, counted) {
-        (Pass::Discover, Some(counted)) => discover_values(&grouping, counted, context),
-        (Pass::Learn, Some(counted @ 1.0..)) => {
-            let partial = metrics.task_rows.filter(|rows| *rows >= counted).map(|rows| (rows, metrics.busy_tasks));
-            let (fitted, at) = (Groups::fit(&grouping, counted, partial, informed), node.op.identity);
-            let learned = context.learned.to_mut();
-            if let Some(forecast) = fitted.nearest {
-                learned.note_miss(Miss { at, check: Check::FitAtItsLimit, forecast, actual: counted });
-            }
-            learned.groups.insert(at, fitted);
-        }
-        _ => {}
-    }
+    let (counted, is_described) = (given(node, input), basis != Basis::Assumed);
     // What fitted dev's guesses says nothing once a profile describes the key.
-    let fitted = context
-        .learned
-        .groups
-        .get(&node.op.identity)
-        .filter(|fitted| fitted.nearest.is_none() && (fitted.informed || !informed));
+    let holds = |fitted: &&Groups| fitted.nearest.is_none() && (fitted.count.basis != Basis::Assumed || !is_described);
+    let fitted = context.learned.groups.get(&node.op.identity).filter(holds);
     let open_growth = |spread| context.guesses.position(Subject::Output(node.op.identity), spread);
     let (fit, mut task_fit) = fitted.map(|fitted| fitted.fits(input.rows(), open_growth)).unwrap_or_default();
     let mut estimate = grouping.count(input.rows(), 1.0, &fit);
@@ -146,10 +153,10 @@ fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &mut Context) 
         estimate = (estimate * shifted).max(1f64.min(estimate));
     }
     let groups = match (counted, fitted) {
-        (Some(counted), _) => Figure::measured(counted, "the run's own count"),
-        (None, Some(_)) if informed => Figure::derived(estimate, "its key's values, fitted to dev's groups"),
+        (Some(counted), _) => counted,
+        (None, Some(_)) if is_described => Figure::derived(estimate, "its key's values, fitted to dev's groups"),
         (None, Some(_)) => Figure::assumed(estimate, "dev's groups, and the usual growth of such a key"),
-        (None, None) if informed => Figure::derived(estimate, "its key's values in the profile"),
+        (None, None) if is_described => Figure::derived(estimate, "its key's values in the profile"),
         (None, None) => Figure::assumed(estimate, "the usual values of such a key"),
     };
     let groups = context.bounded(node, groups);
@@ -177,7 +184,7 @@ fn free_keys(aggregate: &Aggregate, node: &Node, all: &Keys) -> Keys {
 }
 
 /// The groups that dev counted show how many values the key's unprofiled columns have.
-pub fn discover_values(grouping: &Grouping, groups: f64, context: &mut Context) {
+pub fn discover_values(grouping: &Grouping, groups: f64, found: &mut Learned) {
     let [(keys, _)] = &grouping.sets[..] else { return };
     let is_open = |column: &&Rc<Column>| column.population.is_assumed() || keys.columns.len() == 1;
     let (open, known): (Vec<&Rc<Column>>, Vec<&Rc<Column>>) = keys.columns.iter().partition(is_open);
@@ -187,7 +194,7 @@ pub fn discover_values(grouping: &Grouping, groups: f64, context: &mut Context) 
     let known: f64 = known.iter().map(|column| column.distinct).product();
     let each = (all / known).max(1.0).powf(1.0 / open.len().max(1) as f64);
     for column in open.iter().filter(|_| groups >= 1.0) {
-        context.found.note_values(column, each, rows - groups, open.len());
+        found.note_values(column, each, rows - groups, open.len());
     }
 }
 

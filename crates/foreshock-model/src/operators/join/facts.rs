@@ -1,8 +1,8 @@
 //! What can be proved of a join's rows.
 
-use foreshock_types::plan::{Join, JoinKind};
+use foreshock_types::plan::Join;
 
-use super::preserved;
+use super::{keeps_left, preserved};
 use crate::facts::{Bound, Facts, Var};
 use crate::ir::Node;
 
@@ -22,7 +22,7 @@ pub fn most_matches(facts: &Facts, keys: &[Var]) -> Bound {
 }
 
 pub fn joined(join: &Join, node: &Node) -> Facts {
-    if matches!(join.kind, JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::Existence) {
+    if keeps_left(join.kind) {
         return node.children[0].facts.subset();
     }
     let (is_preserved, mut sides) = (preserved(join.kind), [0, 1].map(|side| keyed(join, node, side)));

@@ -11,68 +11,70 @@ use foreshock_types::plan::{Join, JoinKind};
 
 use self::sides::Sides;
 pub use self::sides::shared_domain;
-use super::context::Estimate;
-use super::{Context, Pass, Rule};
+use super::context::{Estimate, given};
+use super::{Context, Rule};
 use crate::defaults::{LEAST_SELECTIVITY, SAMPLED_APART_SHARE, SKETCH_ERROR};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::conditions;
 use crate::ir::{Node, Tables};
-use crate::statistics::{Detail, Figure, Key, Relation, Subject};
+use crate::learned::{Joined, Learned, Lesson, Shown};
+use crate::statistics::{Basis, Detail, Figure, Key, Relation, Subject};
 
-impl Rule for Join {
+impl Rule for &Join {
     fn facts(&self, node: &Node) -> Option<Facts> {
         Some(facts::joined(self, node))
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        let sides = Sides::of(self, node, context);
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
+        let shown = match context.shown(node) {
+            Some(Shown::Join(joined)) => Some(joined),
+            _ => node.given.as_ref().map(|_| Joined::default()),
+        };
+        let Matching { sides, passing, mut heavy, alone, estimate } = Matching::of(self, node, shown);
+        if keeps_left(self.kind) {
+            return Rc::new(keep_left(self.kind, node, &sides, estimate, shown.unwrap_or_default(), context));
+        }
         let [left, right] = sides.each.each_ref().map(|side| side.relation);
-        let condition = self.condition.as_ref().map(|condition| {
-            let mut both = left.passed_on();
-            both.extend(right);
-            conditions::judge(condition, &both)
-        });
-        let (matches, mut heavy) = sides.matches(condition.map_or(1.0, |kept| kept.share));
-        let matched = [0, 1].map(|side| sides.matched(side, matches));
-        let informed = sides.is_informed() && condition.is_none_or(|kept| kept.informed);
-        let reason = if informed { "both sides' keys in the profiles" } else { "the keys that both sides draw on" };
-        if matches!(self.kind, JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::Existence) {
-            let estimate = Estimate::new(left.rows() * matched[0], informed, reason).among(left.rows());
-            return Rc::new(keep_left(self.kind, node, &sides, estimate, context));
-        }
-        let keeps = preserved(self.kind);
-        let kept = |side: usize| if keeps[side] { sides.each[side].relation.rows() } else { 0.0 };
-        let alone = [0, 1].map(|side| kept(side) * (1.0 - matched[side]));
-        let estimate = matches + alone[0] + alone[1];
-        let mut rows =
-            context.rows(node, Estimate { keys: sides.repeated_keys(), ..Estimate::new(estimate, informed, reason) });
-        // Two tables sampled apart hardly match, which says nothing of production.
-        let is_sparse = rows.value < SAMPLED_APART_SHARE * estimate.min(left.rows()).min(right.rows());
-        if context.pass == Pass::Learn
-            && is_sparse
-            && self.kind == JoinKind::Inner
-            && condition.is_none()
-            && sides.are_whole_tables()
-        {
-            context.learned.to_mut().counts.remove(&node.op.identity);
-        }
+        let kept = |side: usize| if preserved(self.kind)[side] { sides.each[side].relation.rows() } else { 0.0 };
+        let mut rows = context.rows(node, estimate);
         if !rows.is_measured() {
-            rows.value = rows.value.min(most_looked_up(self, node, informed).unwrap_or(f64::MAX));
+            let looking_up = shown.and_then(|shown| shown.looking_up).filter(|_| estimate.rows.is_assumed());
+            rows.value = rows.value.min(looking_up.map_or(f64::MAX, |side| node.children[side].rows()));
             rows.value = rows.value.max(kept(0)).max(kept(1));
         }
-        heavy.iter_mut().for_each(|(_, part)| *part *= rows.value / estimate.max(1e-9));
+        heavy.iter_mut().for_each(|(_, part)| *part *= rows.value / estimate.rows.value.max(1e-9));
         heavy.push((
             Key::null(),
             [0, 1].iter().map(|side| kept(*side) * (1.0 - sides.each[*side].keys.present())).sum(),
         ));
         heavy.retain(|(_, part)| *part > 0.0);
         heavy.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let passing = condition.map_or(1.0, |kept| kept.share.max(LEAST_SELECTIVITY));
-        let pairs = (rows.value / passing).min(left.rows() * right.rows()).max(rows.value);
+        let pairs = (rows.value / passing.max(LEAST_SELECTIVITY)).min(left.rows() * right.rows()).max(rows.value);
         let mut output = columns::joined(self, &sides, rows, alone, &heavy);
         output.detail = Detail::Join { pairs, heavy };
         Rc::new(output)
+    }
+
+    fn discover(&self, node: &Node, _: &Context, found: &mut Learned) {
+        Sides::of(self, node, None).discover(node.op.metrics.rows.filter(|_| is_plain(self)), found);
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        let Some(counted) = node.op.metrics.rows else { return Lesson::default() };
+        let fit = || Sides::of(self, node, None).fit_domain(self, node, counted);
+        let domain = if self.left_keys.len() > 1 { fit() } else { 0 };
+        let joined = Joined { domain, looking_up: looking_up(self, node, counted), is_empty: counted == 0.0 };
+        let Matching { sides, estimate, .. } = Matching::of(self, node, Some(joined));
+        let [left, right] = [0, 1].map(|side| node.children[side].rows());
+        // Two tables sampled apart hardly match, which says nothing of production.
+        let is_sparse = counted < SAMPLED_APART_SHARE * estimate.rows.value.min(left).min(right);
+        let counted = match self.kind {
+            JoinKind::Existence => None,
+            _ if keeps_left(self.kind) => Some(flipped(self.kind, counted, left)),
+            _ => Some(counted).filter(|_| !(is_sparse && is_plain(self) && sides.are_whole_tables())),
+        };
+        Lesson { shown: Some(Shown::Join(joined)), ..counted.map(|rows| context.count(node, estimate, rows)).into() }
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -89,6 +91,62 @@ impl Rule for Join {
     }
 }
 
+/// What a join's two sides make of each other.
+struct Matching<'a> {
+    sides: Sides<'a>,
+    /// The share of the pairs with equal keys that its condition lets through.
+    passing: f64,
+    /// The pairs of each hot key.
+    heavy: Vec<(Key, f64)>,
+    /// Each side's rows that are kept without a match.
+    alone: [f64; 2],
+    /// Of its rows, or if it only keeps the left side's, of those that find a match.
+    estimate: Estimate,
+}
+
+impl<'a> Matching<'a> {
+    fn of(join: &'a Join, node: &'a Node, joined: Option<Joined>) -> Self {
+        let sides = Sides::of(join, node, joined);
+        let [left, right] = sides.each.each_ref().map(|side| side.relation);
+        let condition = join.condition.as_ref().map(|condition| {
+            let mut both = left.passed_on();
+            both.extend(right);
+            conditions::judge(condition, &both)
+        });
+        let passing = condition.map_or(1.0, |kept| kept.share);
+        let (matches, heavy) = sides.matches(passing);
+        let matched = [0, 1].map(|side| sides.matched(side, matches));
+        let (basis, reason) = match sides.are_profiled() && condition.is_none_or(|kept| kept.informed) {
+            true => (Basis::Derived, "both sides' keys in the profiles"),
+            false => (Basis::Assumed, "the keys that both sides draw on"),
+        };
+        let kept = |side: usize| if preserved(join.kind)[side] { sides.each[side].relation.rows() } else { 0.0 };
+        let alone = [0, 1].map(|side| kept(side) * (1.0 - matched[side]));
+        let estimate = match keeps_left(join.kind) {
+            true => Estimate::new(left.rows() * matched[0], basis, reason).among(left.rows()),
+            false => {
+                Estimate { keys: sides.repeated_keys(), ..Estimate::new(matches + alone[0] + alone[1], basis, reason) }
+            }
+        };
+        Matching { sides, passing, heavy, alone, estimate }
+    }
+}
+
+/// Whether it gives just the pairs of rows with equal keys.
+fn is_plain(join: &Join) -> bool {
+    join.kind == JoinKind::Inner && join.condition.is_none()
+}
+
+/// Whether it gives only its left side's rows, each at most once.
+fn keeps_left(kind: JoinKind) -> bool {
+    matches!(kind, JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::Existence)
+}
+
+/// From the `rows` that a semi or anti join keeps of `all` to those that find a match, and back.
+fn flipped(kind: JoinKind, rows: f64, all: f64) -> f64 {
+    if kind == JoinKind::LeftAnti { (all - rows).max(0.0) } else { rows.min(all) }
+}
+
 /// Whether each side's rows are kept without a match.
 fn preserved(kind: JoinKind) -> [bool; 2] {
     [JoinKind::LeftOuter, JoinKind::RightOuter].map(|own| kind == own || kind == JoinKind::FullOuter)
@@ -96,24 +154,31 @@ fn preserved(kind: JoinKind) -> [bool; 2] {
 
 /// A join without keys that gave at most a row for each of its larger side's in dev looks them up, as in a table of
 /// ranges. More ranges are then narrower ones, and the rows do not grow with both sides.
-fn most_looked_up(join: &Join, node: &Node, informed: bool) -> Option<f64> {
+fn looking_up(join: &Join, node: &Node, counted: f64) -> Option<usize> {
     let [left, right] = [0, 1].map(|side| node.children[side].first_count());
-    let (left, right) =
-        left.zip(right).filter(|_| join.left_keys.is_empty() && join.condition.is_some() && !informed)?;
-    let each = node.op.metrics.rows? / left.max(right).max(1.0);
-    (each > 0.0 && each <= 1.0 && left.min(right) > 1.0).then(|| node.children[usize::from(right > left)].rows())
+    let (left, right) = left.zip(right).filter(|_| join.left_keys.is_empty() && join.condition.is_some())?;
+    let each = counted / left.max(right).max(1.0);
+    (each > 0.0 && each <= 1.0 && left.min(right) > 1.0).then_some(usize::from(right > left))
 }
 
 /// A semi, anti or existence join. `estimate` is of the rows that find a match.
-fn keep_left(kind: JoinKind, node: &Node, sides: &Sides, estimate: Estimate, context: &mut Context) -> Relation {
+fn keep_left(
+    kind: JoinKind,
+    node: &Node,
+    sides: &Sides,
+    estimate: Estimate,
+    joined: Joined,
+    context: &Context,
+) -> Relation {
     let left = &sides.each[0];
     let (all, mut output) = (left.relation.rows(), left.relation.passed_on());
     if kind != JoinKind::Existence {
-        let flip = |rows: f64| if kind == JoinKind::LeftAnti { (all - rows).max(0.0) } else { rows.min(all) };
-        let matched = context.corrected(node, estimate, context.counted(node).map(flip));
+        let flip = |rows: f64| flipped(kind, rows, all);
+        let given = given(node, left.relation).map(|rows| rows.at(flip(rows.value)));
+        let matched = given.unwrap_or_else(|| context.corrected(node, estimate));
         let least = if kind == JoinKind::LeftAnti && !matched.is_measured() { LEAST_SELECTIVITY * all } else { 0.0 };
         // A few keys without a match escape a profile's sketch, so the high case keeps some.
-        let all_match = node.op.metrics.rows == Some(0.0)
+        let all_match = joined.is_empty
             && sides.is_left_contained()
             && context.guesses.position(Subject::Output(node.op.identity), SKETCH_ERROR) <= 0.0;
         output.rows = match kind == JoinKind::LeftAnti && all_match {

@@ -11,9 +11,8 @@ use crate::defaults::{CONTAINED_SHARE, LEAST_OVERLAP_SHOWN, SMALL_TABLE_ROWS};
 use crate::functions::keys;
 use crate::identity::Id;
 use crate::ir::Node;
-use crate::learned::Link;
+use crate::learned::{Joined, Learned, Link};
 use crate::operators::window::ranks::Ranks;
-use crate::operators::{Context, Pass};
 use crate::statistics::{Basis, Column, Key, Keys, Relation};
 
 pub struct Side<'a> {
@@ -62,7 +61,8 @@ impl Side<'_> {
 }
 
 impl<'a> Sides<'a> {
-    pub fn of(join: &'a Join, node: &'a Node, context: &mut Context) -> Self {
+    /// `joined` is what dev showed of the join, if it ran.
+    pub fn of(join: &'a Join, node: &'a Node, joined: Option<Joined>) -> Self {
         let side = |place: usize, expressions: &'a [Expr]| {
             let (relation, other) = (node.children[place].output.as_ref(), node.children[1 - place].op.content);
             let keys = keys(expressions, relation);
@@ -72,28 +72,25 @@ impl<'a> Sides<'a> {
         };
         let each = [side(0, &join.left_keys), side(1, &join.right_keys)];
         let mut sides = Sides { each, domain: 1.0, with_neighbours: with_neighbours(join, node) };
-        let counted = context.counted(node).filter(|_| join.kind == JoinKind::Inner && join.condition.is_none());
-        if context.pass == Pass::Discover {
-            sides.discover(counted, context);
-        }
         let [left, right] = &sides.each;
         let all = left.keys.domain().max(right.keys.domain());
         sides.domain = match (left.only_key(), right.only_key()) {
             _ if join.left_keys.is_empty() => 1.0,
             // A key that holds few of its parent's values, as a fact's dates do, is taken to hold those asked for.
-            (Some(a), Some(b)) if node.op.metrics.rows.is_none() && a.domain.min(b.domain) < CONTAINED_SHARE * all => {
+            (Some(a), Some(b)) if joined.is_none() && a.domain.min(b.domain) < CONTAINED_SHARE * all => {
                 let parent = if a.domain > b.domain { a } else { b };
                 a.domain.min(b.domain).max(parent.distinct)
             }
             (Some(a), Some(b)) => shared_domain(a, b),
-            _ => sides.composite_domain(join, node, all, context),
+            _ => sides.composite_domains(join, node)[joined.unwrap_or_default().domain],
         }
         .max(1.0);
         sides
     }
 
-    /// Several columns may combine freely, or be a key of either side's table or of a side itself. Dev's count tells which.
-    fn composite_domain(&mut self, join: &Join, node: &Node, all: f64, context: &mut Context) -> f64 {
+    /// Several columns may combine freely, or be the key of a side or of either side's table.
+    fn composite_domains(&self, join: &Join, node: &Node) -> [f64; 4] {
+        let all = self.each[0].keys.domain().max(self.each[1].keys.domain());
         let [left, right] = self.each.each_ref().map(Side::table_rows);
         let is_assumed = self.each.iter().any(|side| side.keys.basis() == Basis::Assumed);
         let free = if is_assumed { left.max(right) } else { all };
@@ -102,33 +99,34 @@ impl<'a> Sides<'a> {
         // Bounds that both sides have met leave as much less to draw on.
         let pairs = self.each[0].keys.columns.iter().zip(&self.each[1].keys.columns);
         let within: f64 = pairs.filter_map(|(a, b)| Some(a.lineage.bounded?.max(b.lineage.bounded?))).product();
-        let domains = domains.map(|domain| domain * within);
-        if let (Pass::Learn, Some(counted)) = (context.pass, context.counted(node)) {
-            let rows = self.each.each_ref().map(|side| side.relation.rows());
-            let mut miss = |domain: f64| {
-                self.domain = domain.max(1.0);
-                let matches = self.matches(1.0).0;
-                let alone = |side: usize| rows[side] * (1.0 - self.matched(side, matches));
-                let estimate = match join.kind {
-                    JoinKind::Inner | JoinKind::Cross => matches,
-                    JoinKind::LeftSemi => rows[0] - alone(0),
-                    JoinKind::LeftAnti => alone(0),
-                    JoinKind::RightOuter => matches + alone(1),
-                    JoinKind::FullOuter => matches + alone(0) + alone(1),
-                    JoinKind::LeftOuter | JoinKind::Existence => matches + alone(0),
-                };
-                ((estimate + 0.5) / (counted + 0.5)).ln().abs()
+        domains.map(|domain| domain * within)
+    }
+
+    /// Which of those fits a run's count.
+    pub fn fit_domain(mut self, join: &Join, node: &Node, counted: f64) -> usize {
+        let domains = self.composite_domains(join, node);
+        let rows = self.each.each_ref().map(|side| side.relation.rows());
+        let mut miss = |domain: f64| {
+            self.domain = domain.max(1.0);
+            let matches = self.matches(1.0).0;
+            let alone = |side: usize| rows[side] * (1.0 - self.matched(side, matches));
+            let estimate = match join.kind {
+                JoinKind::Inner | JoinKind::Cross => matches,
+                JoinKind::LeftSemi => rows[0] - alone(0),
+                JoinKind::LeftAnti => alone(0),
+                JoinKind::RightOuter => matches + alone(1),
+                JoinKind::FullOuter => matches + alone(0) + alone(1),
+                JoinKind::LeftOuter | JoinKind::Existence => matches + alone(0),
             };
-            let misses = domains.map(&mut miss);
-            // Where the count cannot tell, as after an outer join, the earlier is the likelier.
-            let best = (0..domains.len()).min_by_key(|choice| (misses[*choice] * 20.0) as u64).unwrap_or(0);
-            context.learned.to_mut().domains.insert(node.op.identity, best);
-        }
-        domains[context.learned.domains.get(&node.op.identity).copied().unwrap_or(0)]
+            ((estimate + 0.5) / (counted + 0.5)).ln().abs()
+        };
+        let misses = domains.map(&mut miss);
+        // Where the count cannot tell, as after an outer join, the earlier is the likelier.
+        (0..domains.len()).min_by_key(|choice| (misses[*choice] * 20.0) as u64).unwrap_or(0)
     }
 
     /// A join ties its key columns together. A column joined to itself shows how many values it has.
-    fn discover(&self, counted: Option<f64>, context: &mut Context) {
+    pub fn discover(&self, counted: Option<f64>, found: &mut Learned) {
         let [left, right] = &self.each;
         let name = |column: &Column| Some(column.origin().filter(|_| column.lineage.unchanged)?.name());
         let is_whole = left.only_key().is_some();
@@ -137,11 +135,11 @@ impl<'a> Sides<'a> {
             match (name(a).zip(name(b)), counted) {
                 (Some((a, b)), _) if a != b => {
                     let looked_up = [0, 1].map(|side| counted.is_some_and(|counted| self.is_looked_up(side, counted)));
-                    context.found.links.push(Link { columns: [a, b], is_whole, looked_up });
+                    found.links.push(Link { columns: [a, b], is_whole, looked_up });
                 }
                 (Some(_), Some(counted @ 1.0..)) if !left.keys.is_unique() && !right.keys.is_unique() => {
                     let values = left.rows() * right.rows() / counted;
-                    context.found.note_values(a, values, left.rows() - values, 2);
+                    found.note_values(a, values, left.rows() - values, 2);
                 }
                 _ => {}
             }
@@ -186,7 +184,7 @@ impl<'a> Sides<'a> {
     }
 
     /// Profiles cannot tell how many rows refer to the part of a dimension that a filter keeps.
-    pub fn is_informed(&self) -> bool {
+    pub fn are_profiled(&self) -> bool {
         self.each
             .iter()
             .all(|side| side.keys.basis() == Basis::Measured && !(side.keys.is_unique() && side.is_filtered()))

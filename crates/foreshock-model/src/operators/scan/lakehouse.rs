@@ -7,11 +7,12 @@ use foreshock_types::profile::FileGroup;
 
 use super::matches::Search;
 use super::skipping::{self, Files};
-use crate::defaults::{SKIPPING_SHOWN_BELOW, UNCOUNTED_SPREAD};
+use crate::defaults::UNCOUNTED_SPREAD;
 use crate::ir::{Node, Purpose, Table};
-use crate::operators::context::Estimate;
-use crate::operators::{Context, Pass, estimate};
-use crate::statistics::{Figure, Relation, Subject, occupancy};
+use crate::learned::Shown;
+use crate::operators::Context;
+use crate::operators::context::{Estimate, given};
+use crate::statistics::{Basis, Figure, Relation, Subject, occupancy};
 
 /// Whether more than partitions decides the scan's files.
 pub fn chooses_files(scan: &Scan, node: &Node, table: &Table) -> bool {
@@ -36,49 +37,70 @@ pub fn is_small(group: &FileGroup, table: &Table) -> bool {
     group.bytes.f64() < share * target_file_bytes(table) * group.count as f64
 }
 
-/// Leaves the rows of the files read. Gives their share, and the share that the planner knows of.
-pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, context: &mut Context) -> (f64, f64) {
-    let (all, mut files) = (relation.rows(), skipping::candidates(scan, table, relation));
-    let planned = files.share();
-    let (mut reason, mut by_dev) = ("the files whose ranges meet its filters", None);
-    match scan.role {
-        Some(Role::Touched(..)) => {
-            let earlier = node.op.search.as_ref().map(|plan| estimate(plan, context));
-            let is_search = |role| matches!(role, Role::Search(_));
-            match Search::within(earlier.as_ref().unwrap_or(node), &is_search) {
-                Some(search) => {
-                    let position = context.guesses.position(Subject::Output(node.op.identity), UNCOUNTED_SPREAD);
-                    let spread = search.spread(table, context.tables, position);
-                    by_dev = (!spread.is_placed).then(|| like_dev(node, &search, table, context, position)).flatten();
-                    (files, reason) = (spread.files, "the files that hold a match, by where the keys lie");
+/// The files that a scan reads.
+pub struct Chosen {
+    files: Files,
+    /// The share of them that the planner knows of.
+    planned: f64,
+    /// Their share, where only dev shows how a command's keys are spread.
+    by_dev: Option<Figure>,
+    pub estimate: Estimate,
+}
+
+/// The scan that found the matches whose files `node` reads.
+fn search_for(node: &Node) -> Option<Search<'_>> {
+    Search::within(node.op.search.as_deref().unwrap_or(node), &|role| matches!(role, Role::Search(_)))
+}
+
+/// What its run showed of a scan of the files that hold matches.
+pub fn touched(scan: &Scan, node: &Node) -> Option<Shown> {
+    let search = matches!(scan.role, Some(Role::Touched(..))).then(|| search_for(node))??;
+    Some(Shown::Touched { files: node.op.metrics.files?, matches: search.rows_in_dev()? })
+}
+
+impl Chosen {
+    /// `relation` is the whole table.
+    pub fn of(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, context: &Context) -> Chosen {
+        let (all, mut files) = (relation.rows(), skipping::candidates(scan, table, relation));
+        let planned = files.share();
+        let (mut reason, mut by_dev) = ("the files whose ranges meet its filters", None);
+        match scan.role {
+            Some(Role::Touched(..)) => {
+                match search_for(node) {
+                    Some(search) => {
+                        let position = context.guesses.position(Subject::Output(node.op.identity), UNCOUNTED_SPREAD);
+                        let spread = search.spread(table, context.tables, position);
+                        by_dev =
+                            (!spread.is_placed).then(|| like_dev(node, &search, table, context, position)).flatten();
+                        (files, reason) = (spread.files, "the files that hold a match, by where the keys lie");
+                    }
+                    // Delta chose them by partitions, and prints no filter.
+                    None => files.informed &= !scan.is_listed,
                 }
-                // Delta chose them by partitions, and prints no filter.
-                None => files.informed &= !scan.is_listed,
             }
+            Some(Role::Compact) => {
+                let small: f64 =
+                    table.files.iter().filter(|group| is_small(group, table)).map(|group| group.bytes.f64()).sum();
+                let share = if table.bytes() > 0.0 { small / table.bytes() } else { 1.0 };
+                (files, reason) = (Files { chances: vec![share], informed: false }, "the files below the target size");
+            }
+            _ => {}
         }
-        Some(Role::Compact) => {
-            let small: f64 =
-                table.files.iter().filter(|group| is_small(group, table)).map(|group| group.bytes.f64()).sum();
-            let share = if table.bytes() > 0.0 { small / table.bytes() } else { 1.0 };
-            (files, reason) = (Files { chances: vec![share], informed: false }, "the files below the target size");
-        }
-        _ => {}
+        let basis = if files.informed { Basis::Derived } else { Basis::Assumed };
+        Chosen { estimate: Estimate::new(all * files.share(), basis, reason).among(all), files, planned, by_dev }
     }
-    let guess = Estimate::new(all * files.share(), files.informed, reason).among(all);
-    let rows = match (context.pass, by_dev) {
+}
+
+/// Leaves the rows of the files read. Gives their share, and the share that the planner knows of.
+pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, context: &Context) -> (f64, f64) {
+    let (all, given) = (relation.rows(), given(node, relation));
+    let Chosen { files, planned, by_dev, estimate } = Chosen::of(scan, node, table, relation, context);
+    let rows = match (given, by_dev) {
+        (Some(given), _) => given,
         // Which of dev's few files a match fell into is chance, and corrects nothing.
-        (Pass::Forecast, _) if files.informed => Figure::derived(guess.rows, reason),
-        (Pass::Forecast, Some(share)) => share.at(all * share.value),
-        _ => {
-            // Dev's small row groups are skipped more often than production's, so the files read are the better count.
-            let in_files =
-                node.op.metrics.file_bytes.filter(|_| table.counted).map(|bytes| all * bytes / table.bytes().max(1.0));
-            let is_skipped =
-                |decoded: f64| in_files.filter(|rows| scan.format == "delta" && decoded < SKIPPING_SHOWN_BELOW * rows);
-            let counted = context.counted(node).map(|decoded| is_skipped(decoded).unwrap_or(decoded));
-            let rows = context.corrected(node, guess, counted);
-            if rows.is_measured() { rows } else { Figure::assumed(rows.value, "the share of the files that dev read") }
-        }
+        _ if !estimate.rows.is_assumed() => estimate.rows,
+        (_, Some(share)) => share.at(all * share.value),
+        _ => Figure::assumed(context.corrected(node, estimate).value, "the share of the files that dev read"),
     };
     if rows.value < all || matches!(scan.role, Some(Role::Touched(..))) {
         relation.rows = rows.at(rows.value.min(all));
@@ -102,7 +124,7 @@ pub fn choose(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, 
 /// The share of the files touched, if the batch's keys keep to as large a part of the table as dev's did.
 fn like_dev(node: &Node, search: &Search, table: &Table, context: &Context, position: f64) -> Option<Figure> {
     let count = context.learned.counts.get(&node.op.identity).filter(|count| count.counted > 0.0)?;
-    let (touched, matches) = node.op.metrics.files.zip(search.rows_in_dev())?;
+    let Shown::Touched { files: touched, matches } = context.shown(node)? else { return None };
     let read = search.node.output.scanned().file_share;
     let dev_files = touched * count.among / count.counted;
     let part = (occupancy::domain(touched.min(matches), matches) / dev_files).min(read);

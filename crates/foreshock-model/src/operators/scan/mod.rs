@@ -4,6 +4,7 @@ mod facts;
 mod lakehouse;
 mod matches;
 mod metadata;
+mod pruning;
 mod skipping;
 mod work;
 
@@ -17,51 +18,35 @@ use foreshock_types::{Attribute, DataType, Expr};
 pub use self::facts::of_table;
 pub use self::lakehouse::{is_small, target_file_bytes};
 pub use self::matches::{Search, source_profile};
-use super::context::Estimate;
-use super::{Context, Pass, Rule, planned_row_bytes};
+use self::pruning::Pruning;
+use super::{Context, Rule, planned_row_bytes};
 use crate::columns::data_type;
 use crate::defaults::{LEAST_DECODED_SHARE, SCHEMA_OVER_STORED, SKIPPING_SHOWN_BELOW, USUAL_DEFAULT_SIZE};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::{conditions, evaluate};
 use crate::identity::hash;
-use crate::ir::{Node, Purpose, Table, Tables};
+use crate::ir::{Node, Table, Tables};
+use crate::learned::{Count, Lesson, Shown};
 use crate::statistics::storage::encoded_bytes;
 use crate::statistics::{Column, Detail, Entity, Figure, Layout, Relation, Scanned, Size};
 
-impl Rule for Scan {
+impl Rule for &Scan {
     /// Its keys follow from its columns, so [`of_table`] adds them afterwards.
     fn facts(&self, _: &Node) -> Option<Facts> {
         Some(Facts::default())
     }
 
-    fn estimate(&self, node: &Node, context: &mut Context) -> Rc<Relation> {
-        let table = context.tables.of(node);
-        let mut own_rows = Figure::assumed(node.op.metrics.task_rows.unwrap_or(1.0), "as in dev");
-        let described = self.table.as_ref().filter(|_| self.is_metadata && context.pass == Pass::Forecast);
-        if let Some(files) = described.and_then(|name| context.tables.named(name)).map(Table::file_count)
-            && files > own_rows.value
-        {
-            own_rows = Figure::derived(files, "an entry for each of the table's files");
-        }
-        let mut relation = Relation::new(table.map_or(own_rows, Table::rows_figure));
-        // The first column's id tells two scans of one table apart.
-        let entity = Entity::rows_of(self.output.first().map_or(node.op.identity, |column| column.id));
-        let mut stored = Vec::new();
-        for (place, attribute) in self.output.iter().enumerate() {
-            let (column, bytes) = column(self, node, place, entity, context);
-            relation.push_as(attribute, column);
-            stored.push(bytes);
-        }
-        let Some(table) = table else { return Rc::new(relation) };
+    fn estimate(&self, node: &Node, context: &Context) -> Rc<Relation> {
+        let (mut relation, stored) = whole(self, node, context);
+        let Some(table) = context.tables.of(node) else { return Rc::new(relation) };
         let row_bytes = stored_row_bytes(self, &relation, &stored, table);
         let chooses = lakehouse::chooses_files(self, node, table);
         let (file_share, static_share) = match chooses {
             true => lakehouse::choose(self, node, table, &mut relation, context),
-            false => prune(self, node, table, &mut relation, context),
+            false => Pruning::of(self, node, table, &mut relation).apply(node, &mut relation, context),
         };
-        let decoded_share = match node.op.metrics.task_rows {
-            Some(decoded) if context.pass == Pass::Replay => (decoded / relation.rows().max(1.0)).min(1.0),
+        let decoded_share = match () {
             // Each file that is read has a row group that cannot be skipped, and masked rows are decoded too.
             _ if chooses => {
                 let least = (table.row_group_rows() * table.file_count() / table.rows.max(1.0)).min(1.0);
@@ -74,6 +59,20 @@ impl Rule for Scan {
         };
         relation.detail = Detail::Scan(Scanned { file_share, static_share, decoded_share, row_bytes });
         Rc::new(relation)
+    }
+
+    fn counted(&self, node: &Node, context: &Context) -> Option<f64> {
+        match context.tables.of(node) {
+            Some(table) => count(self, node, table, context).map(|count| count.counted),
+            None => node.op.metrics.task_rows,
+        }
+    }
+
+    fn learn(&self, node: &Node, context: &Context) -> Lesson {
+        match context.tables.of(node) {
+            Some(table) => Lesson { shown: lakehouse::touched(self, node), ..count(self, node, table, context).into() },
+            None => node.op.metrics.task_rows.map(Shown::Rows).into(),
+        }
     }
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
@@ -108,6 +107,45 @@ impl Rule for Scan {
     }
 }
 
+/// All of its table, with what each column takes in the files if a profile measured it.
+fn whole(scan: &Scan, node: &Node, context: &Context) -> (Relation, Vec<Option<f64>>) {
+    let table = context.tables.of(node);
+    let mut own_rows = Figure::assumed(context.own_rows(node).unwrap_or(1.0), "as in dev");
+    let described = scan.table.as_ref().filter(|_| scan.is_metadata && node.given.is_none());
+    if let Some(files) = described.and_then(|name| context.tables.named(name)).map(Table::file_count)
+        && files > own_rows.value
+    {
+        own_rows = Figure::derived(files, "an entry for each of the table's files");
+    }
+    let mut relation = Relation::new(table.map_or(own_rows, Table::rows_figure));
+    // The first column's id tells two scans of one table apart.
+    let entity = Entity::rows_of(scan.output.first().map_or(node.op.identity, |column| column.id));
+    let mut stored = Vec::new();
+    for (place, attribute) in scan.output.iter().enumerate() {
+        let (column, bytes) = column(scan, node, place, entity, context);
+        relation.push_as(attribute, column);
+        stored.push(bytes);
+    }
+    (relation, stored)
+}
+
+/// Its estimate, beside the rows in the files that its run read.
+fn count(scan: &Scan, node: &Node, table: &Table, context: &Context) -> Option<Count> {
+    let (decoded, mut relation) = (node.op.metrics.rows?, whole(scan, node, context).0);
+    // Dev's small row groups are skipped more often than production's, so the files read are the better count.
+    let bytes = node.op.metrics.file_bytes.filter(|_| table.counted);
+    let in_files = bytes.map(|bytes| relation.rows() * bytes / table.bytes().max(1.0));
+    let in_files = in_files.filter(|rows| decoded < SKIPPING_SHOWN_BELOW * rows);
+    let (estimate, counted) = if lakehouse::chooses_files(scan, node, table) {
+        let estimate = lakehouse::Chosen::of(scan, node, table, &mut relation, context).estimate;
+        (estimate, in_files.filter(|_| scan.format == "delta"))
+    } else {
+        let estimate = Pruning::of(scan, node, table, &mut relation).estimate?;
+        (estimate, in_files.map(|rows| rows.min(estimate.rows.value.max(decoded))))
+    };
+    Some(context.count(node, estimate, counted.unwrap_or(decoded)))
+}
+
 /// The size of the files that the planner knows a scan to read. `PruneFileSourcePartitions` knows only a catalog's
 /// tables: of a path, the whole folder counts.
 pub fn listed_bytes(scan: &Scan, node: &Node, table: &Table) -> f64 {
@@ -137,7 +175,7 @@ fn declared<'a>(scan: &'a Scan, name: &str, place: usize) -> Option<&'a DataType
 }
 
 /// The column at `place`, and its bytes in the files if a profile measured them.
-fn column(scan: &Scan, node: &Node, place: usize, entity: Entity, context: &mut Context) -> (Column, Option<f64>) {
+fn column(scan: &Scan, node: &Node, place: usize, entity: Entity, context: &Context) -> (Column, Option<f64>) {
     let (attribute, table) = (&scan.output[place], context.tables.of(node));
     let profiled = || data_type(&table?.profile.as_ref()?.column(&attribute.name)?.data_type);
     let known = declared(scan, &attribute.name, place).cloned().or_else(profiled);
@@ -223,55 +261,6 @@ fn stored_row_bytes(scan: &Scan, relation: &Relation, stored: &[Option<f64>], ta
     measured + if whole > 0.0 { all.map_or(guessed, |all| guessed * whole / all.max(1e-9)).min(whole) } else { guessed }
 }
 
-/// Leaves the rows of the folders that partition filters keep. Gives their share, and the share before dynamic pruning.
-fn prune(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation, context: &mut Context) -> (f64, f64) {
-    let rows = relation.rows();
-    let folders = conditions::apply(relation, scan.static_filters(), table.is_one_slice());
-    let mut pruned = Vec::new();
-    for subquery in &node.subqueries {
-        let Purpose::Pruning { column } = subquery.purpose else { continue };
-        let Some(own) = relation.columns.get(&column) else { continue };
-        // A table keeps its folders as it grows, so a larger dimension's keys name as large a share of them.
-        let has_fixed_folders = own.population.is_assumed() && table.partitions.is_some_and(|all| own.domain <= all);
-        let growth = |key: &Column| key.origin().filter(|_| has_fixed_folders).map_or(1.0, |key| key.values_growth);
-        let keys = subquery.plan.output.output().map(|key| key.distinct / growth(key)).fold(1.0, f64::max);
-        pruned.push((column, subquery.plan.op.content, (keys / own.domain).min(1.0)));
-    }
-    // Without a profile, a table is what its largest scan read, and a smaller scan keeps its share of that.
-    let is_described = table.profile.is_some() || table.contents.is_some();
-    let static_share = if is_described { folders.share } else { 1.0 };
-    let dynamic_share: f64 = pruned.iter().map(|(.., share)| share).product();
-    let reads_a_folder = !table.is_input() && scan.location.as_ref().is_some_and(|path| path.contains('='));
-    let is_lost = node.op.change == Some(Node::UNPRUNED);
-    let kept = rows * static_share * dynamic_share;
-    if is_lost {
-        relation.rows = Figure::derived(kept, "every partition, since the broadcast that pruned them is gone");
-    } else if !scan.partition_filters.is_empty() || !is_described || reads_a_folder {
-        let informed = folders.informed && is_described && !reads_a_folder && pruned.is_empty();
-        let estimate = Estimate::new(kept, informed, "the partitions that its filters keep");
-        // Dev's small row groups are skipped more often than production's, so the files read are the better count.
-        let in_files =
-            node.op.metrics.file_bytes.filter(|_| table.counted).map(|bytes| rows * bytes / table.bytes().max(1.0));
-        let counted = context.counted(node).map(|decoded| {
-            in_files
-                .filter(|all| decoded < SKIPPING_SHOWN_BELOW * all)
-                .map_or(decoded, |all| all.min(kept.max(decoded)))
-        });
-        let figure = context.corrected(node, estimate, counted);
-        if figure.value < rows {
-            relation.rows = figure;
-        }
-    }
-    let file_share = relation.rows() / rows.max(1e-9);
-    let each = (file_share / static_share.max(1e-12)).clamp(1e-12, 1.0).powf(1.0 / pruned.len().max(1) as f64);
-    for (id, side, _) in &pruned {
-        let Some(column) = relation.column_mut(*id) else { continue };
-        column.population.value = (column.population.value * each).max(1.0);
-        column.lineage.prefiltered = Some((*side, each));
-    }
-    (file_share, if pruned.is_empty() { file_share } else { static_share })
-}
-
 /// Row groups are skipped by their least and greatest values, which helps only where values are clustered.
 fn decoded_share(relation: &Relation, scan: &Scan) -> f64 {
     let is_clustered =
@@ -292,7 +281,7 @@ mod tests {
     use super::*;
     use crate::operators::testing::*;
 
-    use crate::ir::Subquery;
+    use crate::ir::{Purpose, Subquery};
     use crate::learned::Learned;
     use crate::operators::testing::column;
 
@@ -306,7 +295,7 @@ mod tests {
             &[],
         );
         (scan.op_mut().table, scan.subqueries) = (Some(0), subqueries);
-        scan.estimated_in(&mut Context::new(&tables, &Learned::default(), Pass::Forecast))
+        scan.estimated_in(&Context::new(&tables, &Learned::default()))
     }
 
     #[test]

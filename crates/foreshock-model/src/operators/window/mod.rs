@@ -53,7 +53,7 @@ impl Rule for Window<'_> {
         Some(facts)
     }
 
-    fn estimate(&self, node: &Node, _: &mut Context) -> Rc<Relation> {
+    fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let (input, mut output) = (node.input(), node.input().passed_on());
         let grouping = Grouping::by(keys(self.partition, input), input.rows());
         for (function, name) in self.functions.iter().filter_map(|function| Some((function, function.attribute()?))) {
