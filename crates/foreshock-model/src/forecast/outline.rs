@@ -1,12 +1,13 @@
 //! A simulation's stages and plans, in the types that are stored and shown.
 
 use foreshock_types::forecast::{OperatorForecast, PartitionSizes, StageForecast};
-use foreshock_types::plan::{LimitKind, Partitioning};
+use foreshock_types::plan::LimitKind;
 use foreshock_types::timeline::{length, union};
-use foreshock_types::{Bytes, Expr, Millis, Operator, Place, Rows, StageSummary, Summary, Timestamp};
+use foreshock_types::{Bytes, Millis, Operator, Place, Rows, StageSummary, Summary, Timestamp};
 
 use crate::identity::Id;
 use crate::ir::{Node, Tables};
+pub use crate::operators::label;
 use crate::simulate::Simulation;
 use crate::stages::Stage;
 use crate::uncertainty::Spread;
@@ -114,32 +115,11 @@ fn add_operator(
         is_landmark: node.is_landmark(),
         dev_rows: node.op.metrics.rows.filter(|_| has_rows).map(Rows::round),
         rows: has_rows.then(|| Rows::round(node.rows())),
-        change: node.op.change.map(str::to_owned),
+        change: node.op.change.map(|change| change.to_string()),
     }));
     let is_partial = node.op.merges || is_partial && node.is_plumbing();
     node.children
         .iter()
         .chain(node.own_subqueries())
         .for_each(|child| add_operator(query, child, depth + u32::from(is_shown), is_partial, tables, list));
-}
-
-pub fn label(node: &Node, tables: &Tables) -> String {
-    let by = |keys: &[Expr]| match keys {
-        [] => node.op.name.clone(),
-        _ => format!("{} by {}", node.op.name, keys.iter().take(4).map(Expr::to_string).collect::<Vec<_>>().join(", ")),
-    };
-    let text = match node.operator() {
-        Operator::Scan(scan) => format!("Scan {}", tables.of(node).map_or(&scan.format, |table| &table.name)),
-        Operator::Filter(condition) => format!("Filter {condition}"),
-        Operator::Aggregate(aggregate) => by(&aggregate.keys),
-        Operator::Join(join) => by(&join.left_keys),
-        Operator::Sort { keys, .. } | Operator::Window { partition: keys, .. } => by(keys),
-        Operator::Exchange(exchange) => match &exchange.partitioning {
-            Partitioning::Hash(keys) | Partitioning::Range(keys) => by(keys),
-            _ => by(&[]),
-        },
-        Operator::Write(write) => format!("Write {}", write.format),
-        _ => by(&[]),
-    };
-    foreshock_types::run::first_line(&text)
 }

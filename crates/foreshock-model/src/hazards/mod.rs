@@ -21,13 +21,14 @@ use std::rc::Rc;
 
 use foreshock_types::forecast::{Hazard, HazardKind, HotKey};
 use foreshock_types::usage::Risk;
-use foreshock_types::{Expr, FailureKind, Operator, Place};
+use foreshock_types::{Expr, FailureKind, Place};
 
 pub use self::casts::limit_of;
 pub use self::drift::{earliest_written, udf_arguments};
 use crate::cost::Timed;
 use crate::defaults::LEAST_COST_SHARE;
 use crate::ir::{Node, Tables};
+use crate::operators::{Exposure, rule};
 use crate::planner::JoinNote;
 use crate::platform::{Platform, Rules};
 use crate::stages::{DevStage, Sink, Stage};
@@ -175,43 +176,35 @@ impl Check<'_> {
 
     fn of_operator(&self, node: &Node) -> Vec<Hazard> {
         let (place, rules, mut found) = (&self.place, &self.query.rules, self.rejected_values(node));
-        let own = match node.operator() {
-            Operator::Scan(scan) => {
-                vec![
-                    self.schema(node, scan),
-                    self.driver_rows(node),
-                    self.reader_batch(node),
-                    self.malformed_records(node, scan),
-                    self.small_files(node),
-                ]
-            }
-            Operator::Aggregate(aggregate) if node.op.merges => {
-                vec![self.group_memory(node, aggregate, place), self.pivot(node)]
-            }
-            Operator::Join(join) if join.left_keys.is_empty() => {
-                vec![self.broadcast(node, join, place, rules), self.nested_loop(node, join)]
-            }
-            Operator::Join(join) => {
-                found.extend(self.costly_join(node, join, place, rules));
-                vec![self.join_memory(node, join, self.stage, place), self.broadcast(node, join, place, rules)]
-            }
-            Operator::Python { .. } => vec![self.python_memory(node)],
-            Operator::Window { .. } => vec![self.moving_frames(node)],
-            Operator::Expand { .. } => vec![self.expansion(node)],
-            Operator::Write(write) => {
-                vec![
-                    self.ancient_dates(node),
-                    self.writer_memory(node, write),
-                    self.hive_partitions(node, write),
-                    self.small_output(node, write),
-                ]
-            }
-            _ => Vec::new(),
-        };
+        for exposure in rule(node).exposures(node) {
+            let own = match exposure {
+                Exposure::CostlyJoin(join) => {
+                    found.extend(self.costly_join(node, join, place, rules));
+                    continue;
+                }
+                Exposure::ChangedSchema(scan) => self.schema(node, scan),
+                Exposure::DriverRows => self.driver_rows(node),
+                Exposure::ReaderBatch => self.reader_batch(node),
+                Exposure::MalformedRecords(scan) => self.malformed_records(node, scan),
+                Exposure::SmallFiles => self.small_files(node),
+                Exposure::GroupMemory(aggregate) => self.group_memory(node, aggregate, place),
+                Exposure::WidePivot => self.pivot(node),
+                Exposure::Broadcast(join) => self.broadcast(node, join, place, rules),
+                Exposure::NestedLoop(join) => self.nested_loop(node, join),
+                Exposure::JoinMemory(join) => self.join_memory(node, join, self.stage, place),
+                Exposure::PythonMemory => self.python_memory(node),
+                Exposure::MovingFrames => self.moving_frames(node),
+                Exposure::Expansion => self.expansion(node),
+                Exposure::AncientDates => self.ancient_dates(node),
+                Exposure::WriterMemory(write) => self.writer_memory(node, write),
+                Exposure::HivePartitions(write) => self.hive_partitions(node, write),
+                Exposure::SmallOutput(write) => self.small_output(node, write),
+            };
+            found.extend(own);
+        }
+        // Any operator may have these.
         found.extend(
-            own.into_iter()
-                .chain([self.scalar_subqueries(node), self.held_rows(node), self.unseen_values(node)])
-                .flatten(),
+            [self.scalar_subqueries(node), self.held_rows(node), self.unseen_values(node)].into_iter().flatten(),
         );
         found
     }

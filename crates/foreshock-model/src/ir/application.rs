@@ -32,6 +32,8 @@ pub struct Application {
 #[derive(Clone, Debug, Default)]
 pub struct Step {
     pub label: String,
+    /// What called for it, without the tables and folders that differ from one round of a loop to the next.
+    pub action: String,
     pub query: Option<QueryPlans>,
     /// Its stages that no plan explains. Only holding the plan against the run shows which they are.
     pub opaque: Vec<Opaque>,
@@ -108,6 +110,7 @@ impl Application {
                 Some(query) => title(query),
                 None => foreshock_types::run::first_line(&stages[0].name),
             };
+            step.action = query.map_or_else(|| step.label.clone(), action);
             step.query = query.map(|query| plans(query, &stages, &mut catalog, &by_id, !reading.keep_limits));
             for (place, stage) in step.stages.iter().zip(&stages).filter(|_| query.is_none()) {
                 let total = |amount: fn(&Task) -> f64| stage.successes().map(amount).sum();
@@ -131,6 +134,20 @@ fn title(query: &Query) -> String {
     let words: Vec<&str> = title.split(' ').collect();
     let is_count = |at: usize| words[at].parse::<u64>().is_ok() && words.get(at + 1) == Some(&"files");
     Vec::from_iter((0..words.len()).filter(|at| !is_count(*at)).map(|at| words[at])).join(" ")
+}
+
+fn action(query: &Query) -> String {
+    let mut writes = false;
+    query
+        .initial_plan
+        .walk(&mut |node| writes |= matches!(&node.operator, Operator::Write(own) if own.target.is_some()));
+    // Under PySpark most call sites are Py4J's, and the title is made up from the plan.
+    let (described, separator) = match query.title() == foreshock_types::run::first_line(&query.description) {
+        true => (title(query), " from "),
+        false if writes => return "write".to_owned(),
+        false => (query.description.clone(), " at "),
+    };
+    described.split(separator).next().unwrap_or_default().to_owned()
 }
 
 /// The words of the call that started a query, in lower case.
@@ -244,11 +261,22 @@ fn path_of(stage: &Stage) -> Option<&str> {
     Some(&rdd.name)
 }
 
+fn scans_metadata(run: &Run, stage: &Stage) -> bool {
+    let mut found = false;
+    for query in run.queries.iter().filter(|query| Some(query.id) == stage.query) {
+        query.final_plan().walk(&mut |node| {
+            found |=
+                matches!(&node.operator, Operator::Scan(scan) if scan.is_metadata) && node.stages.contains(&stage.id);
+        });
+    }
+    found
+}
+
 impl Opaque {
     /// `label` and `place` are as the run's summary gives them. `path` is the data set that the stage names.
     pub fn of(run: &Run, stage: &Stage, label: &str, place: &Place, path: Option<usize>, tables: &Tables) -> Opaque {
         let measured = Measured::of(run, &[stage]);
-        let is_metadata = label.contains("metadata") || stage.rdds.iter().any(|rdd| rdd.name.contains("_delta_log"));
+        let is_metadata = scans_metadata(run, stage) || stage.rdds.iter().any(|rdd| rdd.name.contains("_delta_log"));
         // Inferring a text table's schema reads all of it, and ANALYZE TABLE all its rows.
         let is_as_large = |table: &Table| {
             (measured.input_bytes / table.bytes() - 1.0).abs() < 0.1 || measured.input_rows == table.rows

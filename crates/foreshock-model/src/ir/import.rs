@@ -202,7 +202,8 @@ fn gather_limits(node: &mut Node, has_run: bool) {
     let kind = if kind == LimitKind::Collect { LimitKind::Local } else { kind };
     let each = Node::new("LocalLimit", Operator::Limit { rows, kind }, node.children.to_vec());
     let single = Exchange { partitioning: Partitioning::Single, partitions: Some(1), origin: ExchangeOrigin::Required };
-    let mut exchange = Node::new(Node::GATHERING, Operator::Exchange(single), vec![each]);
+    let mut exchange = Node::new("SinglePartition", Operator::Exchange(single), vec![each]);
+    exchange.op_mut().gathers = true;
     exchange.op_mut().metrics.stages.clone_from(&node.op.metrics.stages);
     *node.children_mut() = vec![exchange];
 }

@@ -32,10 +32,7 @@ fn shape(step: &Step) -> Shape<'_> {
             }
         });
     }
-    // Each round may write to a folder of its own.
-    let action =
-        if step.label.starts_with("write to") { "write" } else { step.label.split(" from ").next().unwrap_or("") };
-    Shape { action, operators }
+    Shape { action: &step.action, operators }
 }
 
 impl Loop {

@@ -3,6 +3,7 @@
 mod address;
 mod application;
 mod catalog;
+mod change;
 mod given;
 mod import;
 mod loops;
@@ -14,8 +15,9 @@ mod table;
 
 pub use self::address::Address;
 pub use self::application::{Application, Opaque, QueryPlans, Reads, Step};
+pub use self::change::Change;
 pub use self::given::Given;
 pub use self::loops::{Loop, Turn};
 pub use self::measured::Measured;
-pub use self::node::{Metrics, Node, Op, Purpose, Subquery};
+pub use self::node::{Metrics, Node, Purpose, Subquery};
 pub use self::table::{Source, Table, Tables};

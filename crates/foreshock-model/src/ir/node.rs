@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foreshock_types::plan::{Exchange, ExchangeOrigin, Side};
 use foreshock_types::{Expr, Operator};
 
-use super::{Given, naming};
+use super::{Change, Given, naming};
 use crate::facts::Facts;
 use crate::identity::{Id, hash};
 use crate::statistics::Relation;
@@ -56,12 +56,14 @@ pub struct Op {
     pub lifted: bool,
     /// Whether a lifted limit had gathered its rows in one partition, which spared the operators above an exchange.
     pub was_gathered: bool,
+    /// A shuffle that a limit makes by itself, unless its input is one partition.
+    pub gathers: bool,
     /// A scan of a cache that an earlier step filled, whose real size the planner so knows.
     pub is_filled: bool,
     /// A shuffle that is read mapper by mapper.
     pub local_read: bool,
     /// How it differs from dev's plan.
-    pub change: Option<&'static str>,
+    pub change: Option<Change>,
 }
 
 /// A plan that an operator needs before it can run.
@@ -132,6 +134,7 @@ impl Node {
             merges: false,
             lifted: false,
             was_gathered: false,
+            gathers: false,
             is_filled: false,
             local_read: false,
             change: None,
@@ -236,7 +239,7 @@ impl Node {
     /// Whether every plan of the pipeline has it, whatever the data and the settings.
     pub fn is_landmark(&self) -> bool {
         match self.operator() {
-            _ if self.op.change == Some(Node::ADDED) => false,
+            _ if self.op.change == Some(Change::Added) => false,
             Operator::Scan(scan) => !scan.is_metadata,
             Operator::Join(_) | Operator::Aggregate(_) | Operator::Window { .. } | Operator::Generate { .. } => true,
             other => {
@@ -245,21 +248,13 @@ impl Node {
         }
     }
 
-    /// The name of the shuffle that a limit makes by itself.
-    pub const GATHERING: &'static str = "SinglePartition";
-    /// The change of an operator that dev's plan lacks.
-    pub const ADDED: &'static str = "new in production";
-
-    /// The change of a scan that has lost its dynamic partition pruning.
-    pub const UNPRUNED: &'static str = "pruned by a broadcast in dev";
-
     /// The rows that a run counted of it, or of the nearest operator below that counts them.
     pub fn first_count(&self) -> Option<f64> {
         self.op.metrics.rows.or_else(|| self.children.first()?.first_count())
     }
 
     pub fn added(mut self) -> Node {
-        self.op_mut().change = Some(Node::ADDED);
+        self.op_mut().change = Some(Change::Added);
         self
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foreshock_spark::execution::layout::default_size;
 use foreshock_types::{Attribute, DataType};
 
-use super::{Context, Rule, planned_row_bytes, run};
+use super::{Context, Placement, Rule, placement, planned_row_bytes, run};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::ir::{Node, Tables};
@@ -19,7 +19,7 @@ const MOST_DICTIONARY_VALUES: f64 = 32_767.0;
 
 pub struct CachedScan<'a>(pub &'a [Attribute]);
 
-impl Rule for CachedScan<'_> {
+impl Rule<'_> for CachedScan<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let (mut facts, fields) = (node.children[0].facts.extended(), &node.input().fields);
         let cached = |name: &Attribute| {
@@ -63,6 +63,10 @@ impl Rule for CachedScan<'_> {
             } else {
                 node.children[0].size_in_bytes
             }
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        placement(&node.children[0]).renamed(|column| self.0.iter().find(|own| own.name == column.name))
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

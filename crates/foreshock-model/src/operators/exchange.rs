@@ -2,21 +2,22 @@
 
 use std::rc::Rc;
 
+use foreshock_types::Expr;
 use foreshock_types::forecast::HotKey;
 use foreshock_types::plan::{Exchange, ExchangeOrigin, Partitioning};
 
-use super::{Context, Rule};
+use super::{Context, Placement, Rule, label_by};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions;
-use crate::ir::Node;
+use crate::ir::{Node, Tables};
 use crate::learned::{Learned, Width};
 use crate::statistics::{Column, Relation};
 use crate::work::Work;
 
 pub struct Broadcast;
 
-impl Rule for Broadcast {
+impl Rule<'_> for Broadcast {
     fn facts(&self, _: &Node) -> Option<Facts> {
         None
     }
@@ -28,19 +29,20 @@ impl Rule for Broadcast {
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         Flow::of(node.rows() * task.share)
     }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
 }
 
-impl Rule for &Exchange {
+impl Rule<'_> for &Exchange {
     fn facts(&self, _: &Node) -> Option<Facts> {
         None
     }
 
     fn estimate(&self, node: &Node, _: &Context) -> Rc<Relation> {
         let mut output = node.input().clone();
-        let keys = match &self.partitioning {
-            Partitioning::Hash(keys) | Partitioning::Range(keys) => &keys[..],
-            _ => &[],
-        };
+        let keys = keys_of(self);
         // Only what it is partitioned by stays together, and with it whatever that fixes.
         let key = if let [key] = keys { key.attribute().map(|key| (key.id, output.column(key))) } else { None };
         let entity = key.as_ref().filter(|(_, key)| key.entity.is_key).map(|(_, key)| key.entity.id);
@@ -64,7 +66,7 @@ impl Rule for &Exchange {
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         let Some(shuffle) = task.environment.shuffles.get(&node.result) else {
-            return match node.op.name == Node::GATHERING {
+            return match node.op.gathers {
                 true => super::run(&node.children[0], task),
                 false => Flow::of(node.rows() * task.share),
             };
@@ -96,6 +98,29 @@ impl Rule for &Exchange {
             task.add(Work::WaitSecond, bytes * remote * task.neighbours / platform.network);
         }
         Flow { rows, hot, stored_bytes: Some(shuffle.stored_row_bytes) }
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        match &self.partitioning {
+            Partitioning::Range(keys) => Placement { is_ranged: true, ..Placement::hashed(keys.clone()) },
+            Partitioning::Hash(keys) if !node.op.local_read => Placement::hashed(keys.clone()),
+            _ => Placement::default(),
+        }
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
+
+    fn label(&self, node: &Node, _: &Tables) -> String {
+        label_by(node, keys_of(self))
+    }
+}
+
+fn keys_of(exchange: &Exchange) -> &[Expr] {
+    match &exchange.partitioning {
+        Partitioning::Hash(keys) | Partitioning::Range(keys) => keys,
+        Partitioning::RoundRobin | Partitioning::Single => &[],
     }
 }
 

@@ -8,7 +8,7 @@ use foreshock_types::{Attribute, Expr};
 use super::context::Estimate;
 use super::project::project;
 use super::union::stack;
-use super::{Context, Rule, narrowed_size, through};
+use super::{Context, Exposure, Placement, Rule, narrowed_size, through};
 use crate::execution::{Flow, Task};
 use crate::facts::{Facts, Var};
 use crate::ir::{Node, Tables};
@@ -20,7 +20,7 @@ pub struct Expand<'a> {
     pub output: &'a [Attribute],
 }
 
-impl Rule for Expand<'_> {
+impl<'a> Rule<'a> for Expand<'a> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let (mut facts, copy) = node.children[0].facts.copied(self.projections.len() as f64);
         // A list that Spark cut short has lost its places, and perhaps some of the copies.
@@ -79,6 +79,18 @@ impl Rule for Expand<'_> {
 
     fn size_in_bytes(&self, node: &Node, _: &Tables) -> f64 {
         narrowed_size(node) * self.projections.len() as f64
+    }
+
+    fn placement(&self, _: &Node) -> Placement {
+        Placement::default()
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
+
+    fn exposures(&self, _: &Node) -> Vec<Exposure<'a>> {
+        vec![Exposure::Expansion]
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

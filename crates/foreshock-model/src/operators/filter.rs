@@ -15,7 +15,7 @@ use crate::defaults::SET_BIT_BYTES;
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::{conditions, evaluate};
-use crate::ir::{Node, Purpose, Table};
+use crate::ir::{Node, Purpose, Table, Tables};
 use crate::learned::Lesson;
 use crate::statistics::{Basis, Figure, Origin, Relation};
 
@@ -25,7 +25,7 @@ const BLOOM_HASHES: i32 = 6;
 
 pub struct Filter<'a>(pub &'a Expr);
 
-impl Rule for Filter<'_> {
+impl Rule<'_> for Filter<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = node.children[0].facts.subset();
         if facts.meet(self.0, node.input()) {
@@ -61,6 +61,14 @@ impl Rule for Filter<'_> {
             rows = (rows * conditions::judge(condition, node.input()).share).max(kept.rows);
         }
         kept
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
+
+    fn label(&self, _: &Node, _: &Tables) -> String {
+        format!("Filter {}", self.0)
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Generate<'a> {
     pub output: &'a [Attribute],
 }
 
-impl Rule for Generate<'_> {
+impl Rule<'_> for Generate<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let (mut facts, copy) = node.children[0].facts.copied(f64::INFINITY);
         facts.rename(self.kept.iter().map(|name| (name.id, name.id)));
@@ -60,6 +60,10 @@ impl Rule for Generate<'_> {
         task.evaluate([self.generator], node.input(), flow.rows);
         task.add(Work::ExplodeRow, made.rows);
         made
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

@@ -7,7 +7,7 @@ use foreshock_types::Expr;
 use super::aggregate::discover_values;
 use super::context::Estimate;
 use super::window::ranks::first_rows;
-use super::{Context, Rule, run};
+use super::{Context, Distribution, Rule, run};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::keys;
@@ -22,7 +22,7 @@ pub struct GroupLimit<'a> {
     pub partial: bool,
 }
 
-impl Rule for GroupLimit<'_> {
+impl Rule<'_> for GroupLimit<'_> {
     /// Ranks may tie, so a group may keep any number of rows.
     fn facts(&self, node: &Node) -> Option<Facts> {
         (!self.partial).then(|| node.children[0].facts.subset())
@@ -58,6 +58,10 @@ impl Rule for GroupLimit<'_> {
             Some(grouping) => Flow::of((grouping.in_task(flow.rows) * self.limit).min(flow.rows)),
             None => Flow::of(node.rows() * task.share),
         }
+    }
+
+    fn needs(&self, _: &Node) -> Vec<Distribution> {
+        Vec::from_iter((!self.partial).then(|| Distribution::Clustered(self.partition.to_vec())))
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Limit<'a> {
 
 pub struct Sample(pub f64);
 
-impl Rule for Limit<'_> {
+impl Rule<'_> for Limit<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = (*self.kind != LimitKind::Local).then(|| node.children[0].facts.subset())?;
         facts.bound_by(Bound::of(self.rows, "the limit"));
@@ -44,9 +44,13 @@ impl Rule for Limit<'_> {
     fn size_in_bytes(&self, node: &Node, _: &Tables) -> f64 {
         if *self.kind == LimitKind::Local { narrowed_size(node) } else { self.rows * planned_row_bytes(&node.output) }
     }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
 }
 
-impl Rule for Sample {
+impl Rule<'_> for Sample {
     /// A sample with replacement may hold a row many times, and the operator does not say which kind it is.
     fn facts(&self, node: &Node) -> Option<Facts> {
         Some(node.children[0].facts.copied(f64::INFINITY).0)
@@ -63,6 +67,10 @@ impl Rule for Sample {
 
     fn size_in_bytes(&self, node: &Node, _: &Tables) -> f64 {
         narrowed_size(node) * self.0
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
     }
 }
 

@@ -6,7 +6,7 @@ use foreshock_types::{Attribute, Expr};
 
 use super::context::Estimate;
 use super::project::Project;
-use super::{Context, Rule, through};
+use super::{Context, Placement, Rule, through};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::evaluate;
@@ -44,7 +44,7 @@ fn either(sides: Vec<Rc<Column>>) -> Option<Column> {
     Some(Column { nulls: (main.nulls - filled).max(0.0), ..Column::clone(main) })
 }
 
-impl Rule for Clauses<'_> {
+impl Rule<'_> for Clauses<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         Project(self.0).facts(node)
     }
@@ -60,6 +60,14 @@ impl Rule for Clauses<'_> {
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         Project(self.0).run(node, task)
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        Project(self.0).placement(node)
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
     }
 }
 
@@ -78,7 +86,7 @@ impl MergeRows<'_> {
     }
 }
 
-impl Rule for MergeRows<'_> {
+impl Rule<'_> for MergeRows<'_> {
     fn facts(&self, _: &Node) -> Option<Facts> {
         Some(Facts::default())
     }

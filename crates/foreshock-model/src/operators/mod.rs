@@ -1,14 +1,17 @@
-//! One file an operator, with all that is particular to it: its rows, the planner's idea of its size, and what a task
-//! does to run it. To add one, write its file and add it to [`rule`].
+//! One file an operator, with all that is particular to it: its facts and rows, what a run teaches of it, its
+//! size and partitions as the planner sees them, what a task does to run it, its hazards and its names.
+//! To add one, write its file and add it to [`rule`].
 
 mod aggregate;
 #[cfg(test)]
 mod bounds;
 mod cached_scan;
+mod coalesce;
 mod context;
 mod effect;
 mod exchange;
 mod expand;
+mod exposure;
 mod filter;
 mod generate;
 mod group_limit;
@@ -16,6 +19,7 @@ mod join;
 mod limit;
 mod merge_rows;
 mod opaque;
+mod partitioning;
 mod project;
 mod python;
 mod scan;
@@ -29,12 +33,14 @@ mod write;
 use std::rc::Rc;
 
 use foreshock_spark::execution::layout::default_size;
-use foreshock_types::Operator;
+use foreshock_types::{Expr, Operator};
 
 pub use self::cached_scan::cached_row_bytes;
 pub use self::context::Context;
 pub use self::effect::Effect;
+pub use self::exposure::Exposure;
 pub use self::filter::bloom_filter_bytes;
+pub use self::partitioning::{Distribution, Placement};
 pub use self::scan::{Search, is_small, listed_bytes, source_profile, target_file_bytes};
 pub use self::window::{FRAME_ROW, frame_rows};
 pub use self::write::folders_of;
@@ -44,7 +50,7 @@ use crate::ir::{Node, Tables};
 use crate::learned::{Learned, Lesson};
 use crate::statistics::Relation;
 
-pub trait Rule {
+pub trait Rule<'a> {
     /// What is proved of its rows, or `None` if it gives its input's as they are. Its children are estimated.
     fn facts(&self, node: &Node) -> Option<Facts>;
 
@@ -73,20 +79,49 @@ pub trait Rule {
         narrowed_size(node)
     }
 
+    /// How its rows lie in partitions.
+    fn placement(&self, node: &Node) -> Placement {
+        if let [input] = &node.children[..] { placement(input) } else { Placement::default() }
+    }
+
+    /// How each of its inputs' rows must lie. Empty if any way will do.
+    fn needs(&self, _node: &Node) -> Vec<Distribution> {
+        Vec::new()
+    }
+
+    /// Whether `PropagateEmptyRelationBase` takes it to be empty when this input is.
+    fn is_empty_without(&self, _input: usize) -> bool {
+        false
+    }
+
+    fn exposures(&self, _node: &Node) -> Vec<Exposure<'a>> {
+        Vec::new()
+    }
+
+    /// The keys by which its stage's rows are spread over tasks, if they are its own.
+    fn spreading_keys(&self, _node: &Node) -> Option<&'a [Expr]> {
+        None
+    }
+
+    /// How a list of operators names it.
+    fn label(&self, node: &Node, _tables: &Tables) -> String {
+        node.op.name.clone()
+    }
+
     /// How a stage's label names it.
     fn word(&self, _node: &Node, _tables: &Tables) -> Option<String> {
         None
     }
 }
 
-pub fn rule(node: &Node) -> Box<dyn Rule + '_> {
+pub fn rule(node: &Node) -> Box<dyn Rule<'_> + '_> {
     match node.operator() {
         Operator::Scan(scan) => Box::new(scan),
         _ if node.children.is_empty() => Box::new(opaque::Opaque),
         Operator::Aggregate(aggregate) => Box::new(aggregate),
         Operator::Broadcast => Box::new(exchange::Broadcast),
         Operator::CachedScan(output) => Box::new(cached_scan::CachedScan(output)),
-        Operator::Coalesce(_) => Box::new(project::Renaming(&[])),
+        Operator::Coalesce(_) => Box::new(coalesce::Coalesce),
         Operator::Exchange(exchange) => Box::new(exchange),
         Operator::Expand { projections, output } => Box::new(expand::Expand { projections, output }),
         Operator::Filter(condition) => Box::new(filter::Filter(condition)),
@@ -148,6 +183,22 @@ pub fn settle(mut node: Node, context: &Context, bounding: impl Fn(&Node) -> Opt
     }
     let size_in_bytes = rule(&node).size_in_bytes(&node, context.tables);
     Node { size_in_bytes, ..node }
+}
+
+pub fn placement(node: &Node) -> Placement {
+    rule(node).placement(node)
+}
+
+pub fn label(node: &Node, tables: &Tables) -> String {
+    foreshock_types::run::first_line(&rule(node).label(node, tables))
+}
+
+/// Its name, and the first few of its `keys`.
+fn label_by(node: &Node, keys: &[Expr]) -> String {
+    match keys {
+        [] => node.op.name.clone(),
+        _ => format!("{} by {}", node.op.name, Vec::from_iter(keys.iter().take(4).map(Expr::to_string)).join(", ")),
+    }
 }
 
 /// Follows a task's rows up to and through `node`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foreshock_types::Operator;
 
 use super::context::Estimate;
-use super::{Context, Rule, run, through};
+use super::{Context, Placement, Rule, placement, run, through};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::ir::Node;
@@ -15,7 +15,7 @@ use crate::work::Work;
 
 pub struct Opaque;
 
-impl Rule for Opaque {
+impl Rule<'_> for Opaque {
     fn facts(&self, _: &Node) -> Option<Facts> {
         Some(Facts::default())
     }
@@ -52,6 +52,13 @@ impl Rule for Opaque {
             task.add(Work::UdfRow, flow.rows);
         }
         made
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        match &node.children[..] {
+            [input] if *node.operator() != Operator::JvmCode => placement(input),
+            _ => Placement::default(),
+        }
     }
 }
 

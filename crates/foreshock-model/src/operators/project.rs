@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foreshock_types::{Attribute, Expr};
 
-use super::{Context, Rule, run};
+use super::{Context, Placement, Rule, placement, run};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::evaluate;
@@ -17,7 +17,7 @@ pub struct Project<'a>(pub &'a [Expr]);
 /// Gives its input's columns under other ids, as `ReusedExchange` does, or with none as they are.
 pub struct Renaming<'a>(pub &'a [Attribute]);
 
-impl Rule for Project<'_> {
+impl Rule<'_> for Project<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = node.children[0].facts.extended();
         facts.variables(self.0, node.input());
@@ -46,9 +46,17 @@ impl Rule for Project<'_> {
         task.evaluate(self.0, node.input(), flow.rows);
         flow
     }
+
+    fn placement(&self, node: &Node) -> Placement {
+        placement(&node.children[0]).with_aliases(self.0)
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
 }
 
-impl Rule for Renaming<'_> {
+impl Rule<'_> for Renaming<'_> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = (!self.0.is_empty()).then(|| node.children[0].facts.extended())?;
         facts.rename(self.0.iter().zip(&node.input().fields).map(|(name, (id, _))| (name.id, *id)));
@@ -69,6 +77,15 @@ impl Rule for Renaming<'_> {
 
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         run(&node.children[0], task)
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        let place = |column: &Attribute| node.input().fields.iter().position(|(id, _)| *id == column.id);
+        placement(&node.children[0]).renamed(|column| self.0.get(place(column)?))
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
     }
 }
 

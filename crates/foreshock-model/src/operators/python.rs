@@ -7,7 +7,7 @@ use foreshock_types::{Attribute, Expr};
 
 use super::aggregate::discover_values;
 use super::context::Estimate;
-use super::{Context, Rule, through};
+use super::{Context, Exposure, Rule, through};
 use crate::defaults::{PYTHON_NUMBER_BYTES, ROWS_A_SUMMARY};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
@@ -25,7 +25,7 @@ pub struct Python<'a> {
     pub output: &'a [Attribute],
 }
 
-impl Rule for Python<'_> {
+impl<'a> Rule<'a> for Python<'a> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         Some(if self.replaces_rows(node) { Facts::default() } else { node.children[0].facts.extended() })
     }
@@ -92,6 +92,14 @@ impl Rule for Python<'_> {
             task.add(Work::PythonGroup, (grouping.groups * task.share).min(flow.rows));
         }
         made
+    }
+
+    fn exposures(&self, _: &Node) -> Vec<Exposure<'a>> {
+        vec![Exposure::PythonMemory]
+    }
+
+    fn spreading_keys(&self, _: &Node) -> Option<&'a [Expr]> {
+        (!self.keys.is_empty()).then_some(self.keys)
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

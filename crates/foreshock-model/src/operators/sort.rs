@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foreshock_types::Expr;
 
-use super::{Context, Rule, run};
+use super::{Context, Distribution, Rule, label_by, run};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions;
@@ -16,7 +16,7 @@ pub struct Sort<'a> {
     pub global: bool,
 }
 
-impl Rule for Sort<'_> {
+impl<'a> Rule<'a> for Sort<'a> {
     fn facts(&self, _: &Node) -> Option<Facts> {
         None
     }
@@ -44,6 +44,22 @@ impl Rule for Sort<'_> {
         let flow = run(&node.children[0], task);
         task.totals.peak_bytes += task.sort(node.input(), self.keys, flow, node.input().row_bytes()).peak;
         flow
+    }
+
+    fn needs(&self, _: &Node) -> Vec<Distribution> {
+        Vec::from_iter(self.global.then(|| Distribution::Ordered(self.keys.to_vec())))
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
+
+    fn spreading_keys(&self, _: &Node) -> Option<&'a [Expr]> {
+        self.global.then_some(self.keys)
+    }
+
+    fn label(&self, node: &Node, _: &Tables) -> String {
+        label_by(node, self.keys)
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

@@ -10,7 +10,7 @@ use crate::facts::{Bound, Facts};
 use crate::identity::hash;
 use crate::ir::{Node, Tables};
 use crate::learned::Learned;
-use crate::statistics::{Column, Entity, Figure, Key, Relation};
+use crate::statistics::{Column, Entity, Figure, Key, Origin, Relation};
 
 pub fn name(name: &str) -> Attribute {
     Attribute { name: name.to_owned(), id: hash(name, []), is_long: false }
@@ -58,6 +58,19 @@ pub fn table(rows: f64, columns: &[(&str, f64)]) -> Node {
     }
     relation.normalize();
     Node { output: Rc::new(relation), facts: Rc::new(facts), ..Node::new(columns[0].0, Operator::Unknown, Vec::new()) }
+}
+
+pub fn origin(table: &str, column: &str, rows: f64) -> Rc<Origin> {
+    let (table, column) = (table.into(), column.into());
+    Rc::new(Origin {
+        table,
+        column,
+        table_rows: rows,
+        profile: None,
+        profiled_rows: rows,
+        table_profile: None,
+        values_growth: 1.0,
+    })
 }
 
 impl Node {

@@ -10,7 +10,7 @@ use crate::statistics::{Column, Figure, Key, Relation};
 
 pub struct Union;
 
-impl Rule for Union {
+impl Rule<'_> for Union {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let together = Bound::of(0.0, "at most its inputs' rows together");
         Some(Facts::at_most(node.children.iter().fold(together, |all, input| all.plus(&input.facts.rows()))))

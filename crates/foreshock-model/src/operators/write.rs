@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foreshock_types::plan::{Command, Role, Write};
 use foreshock_types::{Attribute, Expr, Operator};
 
-use super::{Context, Rule, Search, run, target_file_bytes};
+use super::{Context, Exposure, Rule, Search, run, target_file_bytes};
 use crate::defaults::{FOOTER_BYTES, LEAST_ENCODED_BYTES};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
@@ -75,7 +75,7 @@ fn footer_bytes(write: &Write) -> f64 {
     if is_text(write) { 0.0 } else { FOOTER_BYTES }
 }
 
-impl Rule for &Write {
+impl<'a> Rule<'a> for &'a Write {
     fn facts(&self, _: &Node) -> Option<Facts> {
         None
     }
@@ -158,6 +158,15 @@ impl Rule for &Write {
             (task.totals.written_files, task.totals.written_bytes) = (files, bytes);
         }
         flow
+    }
+
+    fn exposures(&self, _: &Node) -> Vec<Exposure<'a>> {
+        use Exposure::{AncientDates, HivePartitions, SmallOutput, WriterMemory};
+        vec![AncientDates, WriterMemory(self), HivePartitions(self), SmallOutput(self)]
+    }
+
+    fn label(&self, _: &Node, _: &Tables) -> String {
+        format!("Write {}", self.format)
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

@@ -22,3 +22,22 @@ pub fn canonicalize(node: &mut Node) {
         ),
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use foreshock_types::plan::ExchangeOrigin;
+
+    use super::*;
+    use crate::planner::testing::*;
+
+    #[test]
+    fn only_the_same_shuffle_of_the_same_rows_is_reused() {
+        let result = |key| {
+            let mut plan = shuffled(sales(), key, ExchangeOrigin::Required);
+            canonicalize(&mut plan);
+            plan.result
+        };
+        assert_eq!(result("buyer"), result("buyer"));
+        assert_ne!(result("buyer"), result("amount"));
+    }
+}

@@ -10,12 +10,12 @@ use super::{Hint, Planner};
 use crate::defaults::{ROWS_A_SLOT_SECOND, SHORTEST_STAGE_S};
 use crate::execution::keys_of;
 use crate::functions::keys;
-use crate::ir::Node;
+use crate::ir::{Change, Node};
 use crate::statistics::occupancy;
 
 impl Planner<'_> {
     /// Says whether `node` is a join that changed.
-    pub(super) fn adapt_join(&self, node: &mut Node) -> bool {
+    pub(super) fn adapt_join(&mut self, node: &mut Node) -> bool {
         let op = node.op.clone();
         let (Operator::Join(join), Some(dev)) = (&op.operator, self.dev.joins.get(&op.identity)) else { return false };
         let is_open = self.rules.adaptive
@@ -25,9 +25,9 @@ impl Planner<'_> {
         let changed = is_open
             && (self.promote(node, join, dev) || self.hash_locally(node, join) || self.hash_or_sort(node, join));
         node.op_mut().change = match (dev.was_broadcast || op.metrics.broadcast, node.broadcast_side().is_some()) {
-            (true, false) => Some("a broadcast join in dev"),
-            (false, true) => Some("a shuffle join in dev"),
-            (true, true) if changed && dev.was_broadcast => Some("broadcast only after a shuffle"),
+            (true, false) => Some(Change::Shuffled),
+            (false, true) => Some(Change::Broadcast),
+            (true, true) if changed && dev.was_broadcast => Some(Change::BroadcastLate),
             _ => None,
         };
         changed
@@ -198,5 +198,25 @@ fn measured_stage(side: &Node) -> Option<&Node> {
         }
         Operator::Aggregate(_) if side.op.merges => measured_stage(&side.children[0]),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use foreshock_types::plan::{JoinKind, JoinStrategy};
+    use foreshock_types::{Expr, Operator};
+
+    use crate::ir::Change;
+    use crate::operators::testing::*;
+    use crate::planner::testing::*;
+
+    #[test]
+    fn a_side_that_a_filter_makes_small_is_broadcast_after_its_shuffle() {
+        let tier = Operator::Filter(call("=", &[column("tier"), Expr::Literal("1".into())]));
+        let plan = joined(JoinStrategy::BroadcastHash, JoinKind::Inner, [sales(), over(tier, &[customers()])]);
+        let change = |adaptive| planned(&plan, &tables(1e8, 1e6), &[("adaptive.enabled", adaptive)]).op.change;
+        assert_eq!(change("true"), Some(Change::BroadcastLate));
+        let plan = planned(&plan, &tables(1e8, 1e6), &[("adaptive.enabled", "false")]);
+        assert_eq!(plan.broadcast_side(), None);
     }
 }

@@ -1,66 +1,10 @@
-//! How rows are spread over partitions, and the exchanges that operators need (`EnsureRequirements`).
+//! `EnsureRequirements`: the exchanges that operators need.
 
-use foreshock_types::plan::{Exchange, ExchangeOrigin, JoinKind, Partitioning, Side};
-use foreshock_types::{Attribute, Expr, Operator};
+use foreshock_types::plan::{Exchange, ExchangeOrigin, Partitioning};
+use foreshock_types::{Expr, Operator};
 
-use super::optimize_skewed_join::SPLIT;
-use crate::ir::{Node, Op};
-
-/// For each key by whose hash a node's rows are partitioned, the expressions that hold its value. Ranges of a key keep its
-/// equal values together too, but line up with no other side: they count if `or_ranges`.
-fn partitioned_by(node: &Node, or_ranges: bool) -> Vec<Vec<Expr>> {
-    let hashed_by = |input| partitioned_by(input, or_ranges);
-    match (node.operator(), &node.children[..]) {
-        (Operator::Exchange(Exchange { partitioning: Partitioning::Range(keys), .. }), _) if or_ranges => {
-            keys.iter().map(|key| vec![key.clone()]).collect()
-        }
-        (Operator::Exchange(Exchange { partitioning: Partitioning::Hash(keys), .. }), _) if !node.op.local_read => {
-            keys.iter().map(|key| vec![key.clone()]).collect()
-        }
-        (Operator::Scan(scan), _) => {
-            let columns = scan.buckets.iter().flat_map(|buckets| &buckets.columns);
-            columns.map(|column| vec![Expr::Column(column.clone())]).collect()
-        }
-        (Operator::Join(_), _) if node.op.change == Some(SPLIT) => Vec::new(),
-        (Operator::Join(join), [left, right]) => match (join.kind, node.broadcast_side()) {
-            (JoinKind::FullOuter, _) => Vec::new(),
-            // `BroadcastHashJoinExec.expandOutputPartitioning`.
-            (JoinKind::Inner, Some(built)) => {
-                let (mut hashed, keys) =
-                    (hashed_by(&node.children[1 - built as usize]), [&join.left_keys, &join.right_keys]);
-                for (own, other) in keys[1 - built as usize].iter().zip(keys[built as usize]) {
-                    hashed.iter_mut().filter(|equal| equal.contains(own)).for_each(|equal| equal.push(other.clone()));
-                }
-                hashed
-            }
-            (_, Some(Side::Left)) | (JoinKind::RightOuter, None) => hashed_by(right),
-            // After the join, either side's keys will do.
-            (JoinKind::Inner, None) => {
-                hashed_by(left).into_iter().zip(hashed_by(right)).map(|(left, right)| [left, right].concat()).collect()
-            }
-            _ => hashed_by(left),
-        },
-        (Operator::Project(list), [child]) => with_aliases(hashed_by(child), list),
-        (Operator::Aggregate(aggregate), [child]) => with_aliases(hashed_by(child), &aggregate.results),
-        (Operator::CachedScan(output), [child]) => {
-            renamed(hashed_by(child), |column| output.iter().find(|own| own.name == column.name))
-        }
-        (Operator::Reused(output), [child]) => renamed(hashed_by(child), |column| {
-            output.get(child.output.fields.iter().position(|(id, _)| *id == column.id)?)
-        }),
-        (Operator::Exchange(_) | Operator::Expand { .. } | Operator::Coalesce(_) | Operator::JvmCode, _) => Vec::new(),
-        (_, [child]) => hashed_by(child),
-        _ => Vec::new(),
-    }
-}
-
-fn renamed<'a>(mut hashed: Vec<Vec<Expr>>, name: impl Fn(&Attribute) -> Option<&'a Attribute>) -> Vec<Vec<Expr>> {
-    for equal in &mut hashed {
-        let names: Vec<&Attribute> = equal.iter().filter_map(|expr| name(expr.attribute()?)).collect();
-        equal.extend(names.into_iter().cloned().map(Expr::Column));
-    }
-    hashed
-}
+use crate::ir::Node;
+use crate::operators::{Distribution, placement, rule};
 
 fn is_single(node: &Node) -> bool {
     match (node.operator(), &node.children[..]) {
@@ -70,27 +14,9 @@ fn is_single(node: &Node) -> bool {
     }
 }
 
-fn with_aliases(mut hashed: Vec<Vec<Expr>>, list: &[Expr]) -> Vec<Vec<Expr>> {
-    for expr in list {
-        let Expr::Alias(value, name) = expr else { continue };
-        hashed
-            .iter_mut()
-            .filter(|equal| equal.contains(value))
-            .for_each(|equal| equal.push(Expr::Column(name.clone())));
-    }
-    hashed
-}
-
 /// Whether equal `keys` are in one partition. A join needs `exact`ly those keys, so that its two sides line up.
 pub fn is_clustered(node: &Node, keys: &[Expr], exact: bool) -> bool {
-    let is_key = |expr: &Expr| {
-        keys.iter().any(|key| key == expr || key.attribute().is_some() && key.attribute() == expr.attribute())
-    };
-    if !exact && is_single(node) {
-        return true;
-    }
-    let hashed = partitioned_by(node, !exact);
-    !hashed.is_empty() && hashed.iter().all(|equal| equal.iter().any(is_key)) && (!exact || hashed.len() == keys.len())
+    if exact { placement(node).is_hashed_by(keys) } else { is_single(node) || placement(node).clusters(keys) }
 }
 
 /// `node`, shuffled by `keys` unless it is so already.
@@ -124,52 +50,74 @@ fn was_gathered(node: &Node) -> bool {
     node.op.was_gathered || !node.is_boundary() && node.children.iter().any(was_gathered)
 }
 
-/// Applies `rule` from the leaves up. It says whether a node's partitioning may have changed, and so does this.
-pub fn rewrite(node: &mut Node, partitions: u64, rule: &mut impl FnMut(&mut Node) -> bool) -> bool {
-    node.subqueries.iter_mut().for_each(|subquery| _ = rewrite(&mut subquery.plan, partitions, rule));
+/// Applies `change` from the leaves up. It says whether a node's partitioning may have changed, and so does this.
+pub fn rewrite(node: &mut Node, partitions: u64, change: &mut impl FnMut(&mut Node) -> bool) -> bool {
+    node.subqueries.iter_mut().for_each(|subquery| _ = rewrite(&mut subquery.plan, partitions, change));
     let mut changed = false;
-    node.children_mut().iter_mut().for_each(|child| changed |= rewrite(child, partitions, rule));
+    node.children_mut().iter_mut().for_each(|child| changed |= rewrite(child, partitions, change));
     if changed {
         ensure(node, partitions);
     }
-    rule(node) || changed
-}
-
-/// For each input, the keys by which it must be clustered, and whether by exactly those. `op` is the node's.
-pub fn needs<'a>(node: &Node, op: &'a Op) -> Vec<(&'a [Expr], bool)> {
-    match &op.operator {
-        Operator::Aggregate(aggregate) if op.merges => vec![(&aggregate.keys, false)],
-        Operator::Window { partition, .. } | Operator::GroupLimit { partition, partial: false, .. } => {
-            vec![(partition, false)]
-        }
-        Operator::Join(join) if node.broadcast_side().is_none() => {
-            vec![(&join.left_keys, true), (&join.right_keys, true)]
-        }
-        _ => Vec::new(),
-    }
+    change(node) || changed
 }
 
 /// After a change of plan below `node`, drops the exchange that it no longer needs, or adds the one that it now does.
 fn ensure(node: &mut Node, partitions: u64) {
-    let op = node.op.clone();
-    let keyless = match &op.operator {
-        Operator::Aggregate(aggregate) if op.merges && aggregate.keys.is_empty() => Some((Partitioning::Single, 1)),
-        Operator::Window { partition, .. } if partition.is_empty() => Some((Partitioning::Single, 1)),
-        Operator::Sort { keys, global: true } => Some((Partitioning::Range(keys.clone()), partitions)),
-        _ => None,
-    };
-    if let Some((partitioning, count)) = keyless.filter(|_| was_gathered(node)) {
-        let input = below_sort(&mut node.children_mut()[0]);
-        *input = exchanged(input.clone(), partitioning, count);
-        return;
-    }
-    let needs = needs(node, &op);
-    for (child, (keys, exact)) in node.children_mut().iter_mut().zip(needs).filter(|(_, (keys, _))| !keys.is_empty()) {
-        let input = below_sort(child);
-        if !input.is_plumbing() {
-            *input = clustered(input.clone(), keys, exact, partitions);
-        } else if !input.op.local_read && is_clustered(&input.children[0], keys, exact) {
-            *input = input.children[0].clone();
+    let (needs, was_gathered) = (rule(node).needs(node), was_gathered(node));
+    for (child, need) in node.children_mut().iter_mut().zip(needs) {
+        let (input, exact) = (below_sort(child), matches!(need, Distribution::Hashed(_)));
+        match need {
+            Distribution::AllTuples if was_gathered => *input = exchanged(input.clone(), Partitioning::Single, 1),
+            Distribution::Ordered(keys) if was_gathered => {
+                *input = exchanged(input.clone(), Partitioning::Range(keys), partitions);
+            }
+            Distribution::Clustered(keys) | Distribution::Hashed(keys) if !keys.is_empty() => {
+                if !input.is_plumbing() {
+                    *input = clustered(input.clone(), &keys, exact, partitions);
+                } else if !input.op.local_read && is_clustered(&input.children[0], &keys, exact) {
+                    *input = input.children[0].clone();
+                }
+            }
+            _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use foreshock_types::plan::{ExchangeOrigin, JoinKind, JoinStrategy};
+
+    use super::*;
+    use crate::operators::testing::*;
+    use crate::planner::testing::*;
+
+    #[test]
+    fn a_join_that_becomes_a_shuffle_spares_the_window_on_its_key_another() {
+        let window = |key: &str| {
+            let join = joined(JoinStrategy::BroadcastHash, JoinKind::Inner, [sales(), customers()]);
+            let (partition, input) = (vec![column(key)], crate::planner::testing::sorted(join, key));
+            let operator =
+                Operator::Window { functions: Vec::new(), partition, order: Vec::new(), moving_frames: Vec::new() };
+            let plan = planned(&over(operator, &[input]), &tables(1e8, 1e7), &[]);
+            plan.children[0].children[0].op.name.clone()
+        };
+        assert_eq!(["buyer", "customer", "tier"].map(window), ["SortMergeJoin", "SortMergeJoin", "Exchange"]);
+    }
+
+    #[test]
+    fn an_alias_keeps_a_partitioning_and_a_coalesce_loses_it() {
+        let hashed = shuffled(sales(), "buyer", ExchangeOrigin::ByColumn);
+        let renamed = over(Operator::Project(vec![alias(column("buyer"), "who")]), std::slice::from_ref(&hashed));
+        assert!(is_clustered(&renamed, &[column("who")], true));
+        assert!(!is_clustered(&over(Operator::Coalesce(4), &[hashed]), &[column("buyer")], false));
+    }
+
+    #[test]
+    fn more_keys_or_ranges_serve_a_group_but_not_a_join() {
+        let (one, both) = ([column("buyer")], [column("buyer"), column("amount")]);
+        let [hashed, ranged] =
+            [Partitioning::Hash, Partitioning::Range].map(|by| exchanged(sales(), by(one.to_vec()), 8));
+        assert_eq!([false, true].map(|exact| is_clustered(&hashed, &both, exact)), [true, false]);
+        assert_eq!([false, true].map(|exact| is_clustered(&ranged, &one, exact)), [true, false]);
     }
 }

@@ -10,7 +10,7 @@ const RANKS: [&str; 3] = ["row_number", "rank", "dense_rank"];
 
 impl Planner<'_> {
     /// Where dev's release or setting differs. Says whether `node` changed.
-    pub(super) fn limit_groups(&self, node: &mut Node) -> bool {
+    pub(super) fn limit_groups(&mut self, node: &mut Node) -> bool {
         let is_inferred = |limit: u64| self.rules.most_group_limit.is_some_and(|most| limit <= most);
         let changed = match node.operator() {
             Operator::GroupLimit { limit, partial: true, .. } if !is_inferred(*limit) => {
@@ -61,4 +61,24 @@ fn with_limits(window: &Node, limit: u64) -> Option<Node> {
     *input = limited(sorted(input.clone(), &[&partition[..], order].concat()), true);
     *sort = limited(sort.clone(), false);
     Some(window)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operators::testing::*;
+    use crate::planner::testing::*;
+
+    #[test]
+    fn the_first_rows_are_picked_before_the_shuffle_up_to_the_threshold() {
+        let first = |rank: &str| {
+            let (functions, partition) = (vec![alias(call("row_number", &[]), "n")], vec![column("buyer")]);
+            let window = Operator::Window { functions, partition, order: Vec::new(), moving_frames: Vec::new() };
+            let window = Node::new("Window", window, vec![crate::planner::testing::sorted(sales(), "buyer")]);
+            let filter = Operator::Filter(call("<=", &[column("n"), Expr::Literal(rank.into())]));
+            outline(&planned(&Node::new("Filter", filter, vec![window]), &tables(1e8, 1e5), &[]))
+        };
+        assert_eq!(first("3"), "Window(WindowGroupLimit(Sort(Exchange(WindowGroupLimit(Sort(Scan))))))");
+        assert_eq!(first("5000"), "Filter(Window(Sort(Exchange(Scan))))");
+    }
 }

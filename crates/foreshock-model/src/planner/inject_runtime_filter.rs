@@ -17,7 +17,7 @@ pub struct Candidate {
 
 impl Planner<'_> {
     /// Says whether any was added.
-    pub(super) fn inject_runtime_filters(&self, plan: &mut Node) -> bool {
+    pub(super) fn inject_runtime_filters(&mut self, plan: &mut Node) -> bool {
         self.rules.bloom.is_some_and(|rules| self.inject(plan, &rules, &mut 0))
     }
 
@@ -175,4 +175,29 @@ fn push_down(node: &mut Node, column: &Attribute, subquery: &Subquery) {
     }
     filter.subqueries.push(subquery);
     *node = filter;
+}
+
+#[cfg(test)]
+mod tests {
+    use foreshock_types::plan::{JoinKind, JoinStrategy};
+    use foreshock_types::{Expr, Operator};
+
+    use crate::ir::Node;
+    use crate::operators::testing::*;
+    use crate::planner::testing::*;
+
+    #[test]
+    fn a_selective_side_thins_a_scan_that_is_large_enough() {
+        let tier = Operator::Filter(call("=", &[column("tier"), Expr::Literal("1".into())]));
+        let has_filter = |small: Node, rows| {
+            let plan = joined(JoinStrategy::BroadcastHash, JoinKind::Inner, [sales(), small]);
+            let mut tables = tables(rows, 1e5);
+            let buyer = std::rc::Rc::make_mut(tables.list[0].contents.as_mut().unwrap()).column_mut(name("buyer").id);
+            buyer.unwrap().lineage.origin = Some(origin("sales", "buyer", rows));
+            planned(&plan, &tables, &[("autoBroadcastJoinThreshold", "-1")]).exists(&Node::is_runtime_filter)
+        };
+        assert!(has_filter(over(tier.clone(), &[customers()]), 1e9));
+        assert!(!has_filter(over(tier, &[customers()]), 1e8));
+        assert!(!has_filter(customers(), 1e9));
+    }
 }

@@ -140,3 +140,35 @@ pub fn set_strategy(node: &mut Node, name: &str, strategy: JoinStrategy, build: 
         (join.strategy, join.build) = (strategy, build.map(|side| [Side::Left, Side::Right][side]));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use foreshock_types::plan::{JoinKind, JoinStrategy};
+
+    use crate::planner::testing::*;
+
+    #[test]
+    fn a_broadcast_lasts_while_its_side_is_under_the_threshold() {
+        let plan = joined(JoinStrategy::BroadcastHash, JoinKind::Inner, [sales(), customers()]);
+        let at = |customers, settings| outline(&planned(&plan, &tables(1e8, customers), settings));
+        assert_eq!(at(1e5, &[]), "BroadcastHashJoin(Scan, BroadcastExchange(Scan))");
+        assert_eq!(at(1e7, &[]), "SortMergeJoin(Sort(Exchange(Scan)), Sort(Exchange(Scan)))");
+        assert_eq!(at(1e7, &[("autoBroadcastJoinThreshold", "1g")]), at(1e5, &[]));
+    }
+
+    #[test]
+    fn an_outer_joins_preserved_side_is_never_broadcast() {
+        let plan = joined(JoinStrategy::BroadcastHash, JoinKind::LeftOuter, [sales(), customers()]);
+        assert_eq!(
+            outline(&planned(&plan, &tables(1e3, 1e7), &[])),
+            "SortMergeJoin(Sort(Exchange(Scan)), Sort(Exchange(Scan)))"
+        );
+    }
+
+    #[test]
+    fn a_much_smaller_side_is_hashed_where_sort_merge_is_not_preferred() {
+        let plan = joined(JoinStrategy::BroadcastHash, JoinKind::Inner, [sales(), customers()]);
+        let plan = planned(&plan, &tables(1e8, 1e7), &[("join.preferSortMergeJoin", "false")]);
+        assert_eq!(outline(&plan), "ShuffledHashJoin(Exchange(Scan), Exchange(Scan))");
+    }
+}

@@ -6,6 +6,7 @@ mod canonicalize;
 mod dev_plan;
 mod dynamic_join_selection;
 mod ensure_requirements;
+mod exchanges;
 mod infer_window_group_limit;
 mod inject_runtime_filter;
 mod join_selection;
@@ -13,9 +14,10 @@ mod lift_limits;
 mod optimize_skewed_join;
 mod partition_pruning;
 mod propagate_empty_relation;
+#[cfg(test)]
+mod testing;
 
-use foreshock_types::Operator;
-use foreshock_types::plan::{ExchangeOrigin, Partitioning};
+use std::collections::HashSet;
 
 pub use self::bucketing::bucketed_scan;
 pub use self::canonicalize::canonicalize;
@@ -29,12 +31,14 @@ use crate::operators::{Context, estimate};
 use crate::platform::Rules;
 
 pub struct Planner<'a> {
-    pub tables: &'a Tables,
-    pub rules: Rules,
-    pub slots: f64,
-    pub dev: &'a DevPlan,
+    tables: &'a Tables,
+    rules: Rules,
+    slots: f64,
+    dev: &'a DevPlan,
     /// Tables whose broadcast the user says is hinted.
-    pub hinted: &'a [String],
+    hinted: &'a [String],
+    /// The content of each side that dev's plan broadcasts.
+    broadcasts: HashSet<Id>,
     pub notes: Vec<JoinNote>,
 }
 
@@ -49,64 +53,62 @@ pub struct JoinNote {
     pub outgrown: Option<f64>,
 }
 
-impl Planner<'_> {
+/// Changes a plan or an operator, and says whether rows or their partitions may have changed with it.
+type Rule<'a> = fn(&mut Planner<'a>, &mut Node) -> bool;
+
+enum Batch<'a, 'r> {
+    Plan(Rule<'a>),
+    /// These in turn on each operator, from the leaves up, with `EnsureRequirements` above each that they change.
+    Operators(&'r [Rule<'a>]),
+    /// Estimates the plan, if a rule has changed it since it last was.
+    Estimate,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(tables: &'a Tables, rules: Rules, slots: f64, dev: &'a DevPlan, hinted: &'a [String]) -> Self {
+        Planner { tables, rules, slots, dev, hinted, broadcasts: HashSet::new(), notes: Vec::new() }
+    }
+
     /// Production's final plan, with its statistics, from dev's plan before adaptive execution.
     pub fn plan(&mut self, planned: &Node, context: &Context) -> Node {
-        let (mut plan, partitions) = (estimate(&lift_limits::lift_limits(planned), context), self.rules.partitions);
-        let broadcasts = partition_pruning::broadcasts(&plan);
-        let (mut is_stale, has_buckets) = (false, bucketing::has_buckets(&plan));
-        if has_buckets {
-            bucketing::find_columns(&mut plan, &[], self.tables);
+        let batches = [
+            Batch::Plan(Self::lift_limits),
+            Batch::Estimate,
+            // Before the query runs.
+            Batch::Plan(Self::note_broadcasts),
+            Batch::Plan(Self::name_bucket_columns),
+            Batch::Operators(&[
+                Self::set_partitions,
+                Self::select_join,
+                Self::drop_rebalance,
+                Self::limit_groups,
+                Self::scatter,
+            ]),
+            Batch::Plan(Self::use_buckets),
+            Batch::Plan(Self::drop_lost_pruning),
+            Batch::Plan(Self::inject_runtime_filters),
+            Batch::Estimate,
+            // Adaptive execution.
+            Batch::Operators(&[Self::adapt_join, Self::force_split]),
+            Batch::Estimate,
+            Batch::Plan(Self::propagate_empty_relations),
+        ];
+        let (mut plan, mut is_stale) = (planned.clone(), true);
+        for batch in batches {
+            match batch {
+                Batch::Plan(rule) => is_stale |= rule(self, &mut plan),
+                Batch::Operators(rules) => {
+                    _ = rewrite(&mut plan, self.rules.partitions, &mut |node| {
+                        let changed = rules.iter().fold(false, |changed, rule| rule(self, node) | changed);
+                        is_stale |= changed;
+                        changed
+                    });
+                }
+                Batch::Estimate if std::mem::take(&mut is_stale) => plan = estimate(&plan, context),
+                Batch::Estimate => {}
+            }
         }
-        rewrite(&mut plan, partitions, &mut |node| {
-            self.set_partitions(node);
-            let changed =
-                self.select_join(node) || self.drop_rebalance(node) || self.limit_groups(node) || node.op.was_gathered;
-            is_stale |= changed;
-            changed
-        });
-        if has_buckets {
-            bucketing::line_up(&mut plan);
-            bucketing::disable_unnecessary(&mut plan, None);
-        }
-        is_stale |= partition_pruning::drop_lost(&mut plan, &broadcasts, &self.rules);
-        is_stale |= self.inject_runtime_filters(&mut plan);
-        if std::mem::take(&mut is_stale) {
-            plan = estimate(&plan, context);
-        }
-        rewrite(&mut plan, partitions, &mut |node| {
-            let changed = self.adapt_join(node) | self.force_split(node);
-            is_stale |= changed;
-            changed
-        });
-        if is_stale {
-            plan = estimate(&plan, context);
-        }
-        self.propagate_empty_relations(&mut plan);
         canonicalize(&mut plan);
         plan
-    }
-
-    /// `ResolveCoalesceHints` honours a REBALANCE only under adaptive execution.
-    fn drop_rebalance(&self, node: &mut Node) -> bool {
-        let is_dropped = !self.rules.adaptive
-            && matches!(node.operator(), Operator::Exchange(exchange) if exchange.origin == ExchangeOrigin::Rebalance);
-        if is_dropped {
-            *node = node.children[0].clone();
-        }
-        is_dropped
-    }
-
-    /// A count that differs from dev's setting was the code's own.
-    fn set_partitions(&self, node: &mut Node) {
-        let Operator::Exchange(exchange) = node.operator() else { return };
-        let (devs, own) = (self.dev.rules.partitions, self.rules.partitions);
-        if exchange.origin != ExchangeOrigin::ByNumber
-            && exchange.partitioning != Partitioning::Single
-            && (exchange.partitions.is_none() || own != devs)
-            && let Operator::Exchange(exchange) = &mut node.op_mut().operator
-        {
-            exchange.partitions = Some(own);
-        }
     }
 }

@@ -1,16 +1,14 @@
 //! `AQEPropagateEmptyRelation`: once a stage proves empty, what can only be empty because of it is never run.
 
 use foreshock_types::Operator;
-use foreshock_types::plan::{Join, JoinKind};
 
 use super::Planner;
-use crate::ir::Node;
-
-const EMPTY: &str = "EmptyRelation";
+use crate::ir::{Change, Node};
+use crate::operators::rule;
 
 /// Whether it stands for a part that was dropped. Its children are the stages that had begun.
 pub fn is_dropped(node: &Node) -> bool {
-    node.op.name == EMPTY && *node.operator() == Operator::Wrapper
+    node.op.change == Some(Change::Dropped)
 }
 
 /// An estimate alone may be off by any factor, so dev must have seen no row either.
@@ -18,34 +16,13 @@ fn proves_empty(stage: &Node) -> bool {
     stage.rows() < 0.5 && !stage.output.rows.is_assumed() && stage.first_count().is_none_or(|rows| rows == 0.0)
 }
 
-fn passes_emptiness_on(operator: &Operator) -> bool {
-    match operator {
-        Operator::Aggregate(aggregate) => !aggregate.keys.is_empty(),
-        Operator::Project(_) | Operator::Filter(_) | Operator::Sample(_) | Operator::Sort { .. } => true,
-        Operator::Limit { .. } | Operator::Exchange(_) | Operator::Broadcast | Operator::Coalesce(_) => true,
-        other => matches!(
-            other,
-            Operator::Generate { .. } | Operator::Expand { .. } | Operator::Window { .. } | Operator::Reused(_)
-        ),
-    }
-}
-
-/// Whether a join has no rows when its `side` has none.
-fn needs(join: &Join, side: usize) -> bool {
-    match join.kind {
-        JoinKind::Inner | JoinKind::Cross | JoinKind::LeftSemi => true,
-        JoinKind::LeftOuter | JoinKind::LeftAnti | JoinKind::Existence => side == 0,
-        JoinKind::RightOuter => side == 1,
-        JoinKind::FullOuter => false,
-    }
-}
-
 impl Planner<'_> {
     /// It comes last, and leaves each operator's statistics as they are.
-    pub(super) fn propagate_empty_relations(&self, plan: &mut Node) {
+    pub(super) fn propagate_empty_relations(&mut self, plan: &mut Node) -> bool {
         if let Some(known) = self.rules.adaptive.then(|| self.known_empty_at(plan)).flatten() {
             self.drop_part(plan, known);
         }
+        false
     }
 
     /// When `node` is known to be empty. If it never is, drops the parts below it that are.
@@ -56,15 +33,11 @@ impl Planner<'_> {
         }
         let inputs: Vec<Option<f64>> = node.children_mut().iter_mut().map(|child| self.known_empty_at(child)).collect();
         let last_of_all = || inputs.iter().try_fold(0.0, |last, known| Some(f64::max(last, (*known)?)));
-        let own = match (&op.operator, &inputs[..]) {
-            (Operator::Join(join), _) => {
-                let first = (0..2).filter(|side| needs(join, *side)).filter_map(|side| inputs[side]).reduce(f64::min);
-                first.or_else(last_of_all)
-            }
-            (Operator::Union, _) => last_of_all(),
-            (operator, [Some(known)]) if passes_emptiness_on(operator) => Some(*known),
+        let needed = (0..inputs.len()).filter(|input| rule(node).is_empty_without(*input));
+        let own = needed.filter_map(|input| inputs[input]).reduce(f64::min).or_else(|| match op.operator {
+            Operator::Join(_) | Operator::Union => last_of_all(),
             _ => (node.is_boundary() && proves_empty(node)).then(|| self.done_at(node)),
-        };
+        });
         for (side, known) in inputs.iter().enumerate().filter(|_| own.is_none()) {
             let Some(known) = *known else { continue };
             self.drop_part(&mut node.children_mut()[side], known);
@@ -79,8 +52,8 @@ impl Planner<'_> {
     fn drop_part(&self, part: &mut Node, known: f64) {
         let mut begun = Vec::new();
         self.find_begun(part, known, &mut begun);
-        *part = standing_for(part, EMPTY, begun);
-        part.op_mut().change = Some("gives no rows, so the rest of it is not run");
+        *part = standing_for(part, "EmptyRelation", begun);
+        part.op_mut().change = Some(Change::Dropped);
     }
 
     fn find_begun(&self, node: &Node, moment: f64, begun: &mut Vec<Node>) {
@@ -93,4 +66,22 @@ impl Planner<'_> {
 
 fn standing_for(part: &Node, name: &str, children: Vec<Node>) -> Node {
     Node { output: part.output.clone(), facts: part.facts.clone(), ..Node::new(name, Operator::Wrapper, children) }
+}
+
+#[cfg(test)]
+mod tests {
+    use foreshock_types::plan::{JoinKind, JoinStrategy};
+
+    use crate::planner::testing::*;
+
+    #[test]
+    fn an_empty_side_ends_only_a_join_that_needs_it() {
+        let mut tables = tables(1e8, 1e5);
+        (tables.list[1].rows, tables.list[1].source) = (0.0, crate::ir::Source::Rows);
+        let name = |kind| {
+            let plan = joined(JoinStrategy::BroadcastHash, kind, [sales(), customers()]);
+            planned(&plan, &tables, &[]).op.name.clone()
+        };
+        assert_eq!([JoinKind::Inner, JoinKind::LeftOuter].map(name), ["EmptyRelation", "Project"]);
+    }
 }

@@ -48,14 +48,7 @@ impl Model {
             builder.begin_step(index, turn.step);
             let query = step.query.as_ref().zip(dev.plans[turn.step].as_ref()).map(|(query, dev)| {
                 let (tables, rules) = (builder.tables(), platform.rules(&query.settings));
-                let mut planner = Planner {
-                    tables,
-                    rules,
-                    slots: platform.slots().into(),
-                    dev,
-                    hinted: scenario.hinted,
-                    notes: Vec::new(),
-                };
+                let mut planner = Planner::new(tables, rules, platform.slots().into(), dev, scenario.hinted);
                 let plan = planner.plan(&query.planned, &Context::new(tables, learned).guessing(&guesses));
                 let joins = planner.notes;
                 builder.query(query, &plan, rules);

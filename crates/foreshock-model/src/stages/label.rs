@@ -4,7 +4,7 @@ use crate::functions::evaluate;
 use crate::ir::{Node, Tables};
 use crate::operators::rule;
 use crate::statistics::Relation;
-use foreshock_types::{Expr, Operator, Place};
+use foreshock_types::{Expr, Place};
 
 /// `nodes` are its operators, inputs first.
 pub fn label(nodes: &[&Node], tables: &Tables) -> String {
@@ -19,13 +19,7 @@ pub fn label(nodes: &[&Node], tables: &Tables) -> String {
 
 /// The operator whose keys spread a stage's rows, with those keys.
 pub fn keyed<'a>(nodes: &[&'a Node]) -> Option<(&'a Node, &'a [Expr])> {
-    nodes.iter().find_map(|node| match node.operator() {
-        Operator::Join(join) if node.broadcast_side().is_none() => Some((*node, &join.left_keys[..])),
-        Operator::Aggregate(aggregate) if node.op.merges => Some((*node, &aggregate.keys[..])),
-        Operator::Window { partition: keys, .. } | Operator::Sort { keys, global: true } => Some((*node, &keys[..])),
-        Operator::Python { keys, .. } if !keys.is_empty() => Some((*node, &keys[..])),
-        _ => None,
-    })
+    nodes.iter().find_map(|node| Some((*node, rule(node).spreading_keys(node)?)))
 }
 
 /// `place`, narrowed to an operator and the columns that it works on, by their names in their table.

@@ -147,7 +147,7 @@ impl<'a> Builder<'a> {
             parents.extend(stage);
         }
         match (node.operator(), &node.children[..]) {
-            (Operator::Exchange(_), [input]) if node.op.name == Node::GATHERING && self.is_one_partition(input) => {
+            (Operator::Exchange(_), [input]) if node.op.gathers && self.is_one_partition(input) => {
                 return self.gather(&input.children[0], nodes, parents);
             }
             (Operator::Exchange(_), [input]) => {

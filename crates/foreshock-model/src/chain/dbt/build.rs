@@ -174,13 +174,8 @@ impl Layout {
         let (tests, own) = (quantities(&tests, forecast), quantities(&statements, forecast));
         let table = self.tables.get(&place).and_then(|table| forecast.data_sets.get(*table));
         let written = |step: &usize| {
-            let query = forecast.steps[*step].query?;
-            forecast
-                .operators
-                .iter()
-                .find(|operator| operator.query == query)
-                .filter(|top| top.label.starts_with("Write"))?
-                .rows
+            let step = Some(&forecast.steps[*step]).filter(|step| !step.makes.is_empty())?;
+            forecast.operators.iter().find(|top| Some(top.query) == step.query)?.rows
         };
         ModelForecast {
             name: model.name.clone(),

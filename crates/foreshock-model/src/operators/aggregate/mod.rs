@@ -8,7 +8,7 @@ use foreshock_types::Expr;
 use foreshock_types::plan::Aggregate;
 
 use super::context::given;
-use super::{Context, Rule, narrowed_size, planned_row_bytes};
+use super::{Context, Distribution, Exposure, Placement, Rule, label_by, narrowed_size, placement, planned_row_bytes};
 use crate::execution::{Flow, Task};
 use crate::facts::{Bound, Facts};
 use crate::functions::aggregates::Aggregation;
@@ -19,7 +19,7 @@ use crate::learned::{Groups, Learned, Lesson};
 use crate::prices::Guessed;
 use crate::statistics::{Basis, Column, Detail, Entity, Figure, Grouping, Keys, Relation, Subject, occupancy};
 
-impl Rule for &Aggregate {
+impl<'a> Rule<'a> for &'a Aggregate {
     /// Each group stands for one of its rows, so all that holds of those rows holds of the groups.
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = node.children[0].facts.extended();
@@ -106,6 +106,30 @@ impl Rule for &Aggregate {
 
     fn size_in_bytes(&self, node: &Node, _: &Tables) -> f64 {
         if self.keys.is_empty() { planned_row_bytes(&node.output) } else { narrowed_size(node) }
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        placement(&node.children[0]).with_aliases(&self.results)
+    }
+
+    fn needs(&self, node: &Node) -> Vec<Distribution> {
+        Vec::from_iter(node.op.merges.then(|| Distribution::by_groups(&self.keys)))
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        !self.keys.is_empty()
+    }
+
+    fn exposures(&self, node: &Node) -> Vec<Exposure<'a>> {
+        if node.op.merges { vec![Exposure::GroupMemory(self), Exposure::WidePivot] } else { Vec::new() }
+    }
+
+    fn spreading_keys(&self, node: &Node) -> Option<&'a [Expr]> {
+        node.op.merges.then_some(&self.keys)
+    }
+
+    fn label(&self, node: &Node, _: &Tables) -> String {
+        label_by(node, &self.keys)
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

@@ -2,17 +2,19 @@
 
 mod columns;
 mod facts;
+mod partitioning;
 mod sides;
 mod work;
 
 use std::rc::Rc;
 
+use foreshock_types::Expr;
 use foreshock_types::plan::{Join, JoinKind};
 
 use self::sides::Sides;
 pub use self::sides::shared_domain;
 use super::context::{Estimate, given};
-use super::{Context, Rule};
+use super::{Context, Distribution, Exposure, Placement, Rule, label_by};
 use crate::defaults::{LEAST_SELECTIVITY, SAMPLED_APART_SHARE, SKETCH_ERROR};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
@@ -21,7 +23,7 @@ use crate::ir::{Node, Tables};
 use crate::learned::{Joined, Learned, Lesson, Shown};
 use crate::statistics::{Basis, Detail, Figure, Key, Relation, Subject};
 
-impl Rule for &Join {
+impl<'a> Rule<'a> for &'a Join {
     fn facts(&self, node: &Node) -> Option<Facts> {
         Some(facts::joined(self, node))
     }
@@ -84,6 +86,39 @@ impl Rule for &Join {
     fn size_in_bytes(&self, node: &Node, _: &Tables) -> f64 {
         let [left, right] = [0, 1].map(|side| node.children[side].size_in_bytes);
         if matches!(self.kind, JoinKind::LeftSemi | JoinKind::LeftAnti) { left } else { left.max(1.0) * right.max(1.0) }
+    }
+
+    fn placement(&self, node: &Node) -> Placement {
+        partitioning::of_join(self, node)
+    }
+
+    fn needs(&self, node: &Node) -> Vec<Distribution> {
+        let keys = [&self.left_keys, &self.right_keys].into_iter().filter(|_| node.broadcast_side().is_none());
+        keys.cloned().map(Distribution::Hashed).collect()
+    }
+
+    fn is_empty_without(&self, input: usize) -> bool {
+        match self.kind {
+            JoinKind::Inner | JoinKind::Cross | JoinKind::LeftSemi => true,
+            JoinKind::LeftOuter | JoinKind::LeftAnti | JoinKind::Existence => input == 0,
+            JoinKind::RightOuter => input == 1,
+            JoinKind::FullOuter => false,
+        }
+    }
+
+    fn exposures(&self, _: &Node) -> Vec<Exposure<'a>> {
+        match self.left_keys.is_empty() {
+            true => vec![Exposure::Broadcast(self), Exposure::NestedLoop(self)],
+            false => vec![Exposure::CostlyJoin(self), Exposure::JoinMemory(self), Exposure::Broadcast(self)],
+        }
+    }
+
+    fn spreading_keys(&self, node: &Node) -> Option<&'a [Expr]> {
+        node.broadcast_side().is_none().then_some(&self.left_keys)
+    }
+
+    fn label(&self, node: &Node, _: &Tables) -> String {
+        label_by(node, &self.left_keys)
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {

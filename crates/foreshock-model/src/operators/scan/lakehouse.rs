@@ -8,7 +8,7 @@ use foreshock_types::profile::FileGroup;
 use super::matches::Search;
 use super::skipping::{self, Files};
 use crate::defaults::UNCOUNTED_SPREAD;
-use crate::ir::{Node, Purpose, Table};
+use crate::ir::{Change, Node, Purpose, Table};
 use crate::learned::Shown;
 use crate::operators::Context;
 use crate::operators::context::{Estimate, given};
@@ -18,7 +18,7 @@ use crate::statistics::{Basis, Figure, Relation, Subject, occupancy};
 pub fn chooses_files(scan: &Scan, node: &Node, table: &Table) -> bool {
     let is_pruned = node.subqueries.iter().any(|subquery| matches!(subquery.purpose, Purpose::Pruning { .. }));
     let skips = !scan.file_filters.is_empty() || skipping::listed_files(table) > 0 && !table.is_one_slice();
-    scan.role.is_some() || skips && !is_pruned && node.op.change != Some(Node::UNPRUNED)
+    scan.role.is_some() || skips && !is_pruned && node.op.change != Some(Change::Unpruned)
 }
 
 /// The size of the files that a table's writers aim for: `delta.targetFileSize`, `write.target-file-size-bytes`.

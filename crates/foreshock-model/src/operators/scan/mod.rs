@@ -19,7 +19,7 @@ pub use self::facts::of_table;
 pub use self::lakehouse::{is_small, target_file_bytes};
 pub use self::matches::{Search, source_profile};
 use self::pruning::Pruning;
-use super::{Context, Rule, planned_row_bytes};
+use super::{Context, Exposure, Placement, Rule, planned_row_bytes};
 use crate::columns::data_type;
 use crate::defaults::{LEAST_DECODED_SHARE, SCHEMA_OVER_STORED, SKIPPING_SHOWN_BELOW, USUAL_DEFAULT_SIZE};
 use crate::execution::{Flow, Task};
@@ -31,7 +31,7 @@ use crate::learned::{Count, Lesson, Shown};
 use crate::statistics::storage::encoded_bytes;
 use crate::statistics::{Column, Detail, Entity, Figure, Layout, Relation, Scanned, Size};
 
-impl Rule for &Scan {
+impl<'a> Rule<'a> for &'a Scan {
     /// Its keys follow from its columns, so [`of_table`] adds them afterwards.
     fn facts(&self, _: &Node) -> Option<Facts> {
         Some(Facts::default())
@@ -99,6 +99,19 @@ impl Rule for &Scan {
         let stored = table.bytes() / table.rows.max(1.0);
         let listed = listed.or(table.contents.as_deref().map(planned_row_bytes));
         listed_bytes(self, node, table) * (row_bytes / listed.unwrap_or(SCHEMA_OVER_STORED * stored)).min(1.0)
+    }
+
+    fn placement(&self, _: &Node) -> Placement {
+        Placement::hashed(self.buckets.iter().flat_map(|buckets| &buckets.columns).cloned().map(Expr::Column))
+    }
+
+    fn exposures(&self, _: &Node) -> Vec<Exposure<'a>> {
+        use Exposure::{ChangedSchema, DriverRows, MalformedRecords, ReaderBatch, SmallFiles};
+        vec![ChangedSchema(self), DriverRows, ReaderBatch, MalformedRecords(self), SmallFiles]
+    }
+
+    fn label(&self, node: &Node, tables: &Tables) -> String {
+        format!("Scan {}", tables.of(node).map_or(&self.format, |table| &table.name))
     }
 
     fn word(&self, node: &Node, tables: &Tables) -> Option<String> {

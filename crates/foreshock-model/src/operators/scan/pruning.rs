@@ -4,7 +4,7 @@ use foreshock_types::plan::Scan;
 
 use crate::functions::conditions;
 use crate::identity::Id;
-use crate::ir::{Node, Purpose, Table};
+use crate::ir::{Change, Node, Purpose, Table};
 use crate::operators::Context;
 use crate::operators::context::{Estimate, given};
 use crate::statistics::{Basis, Column, Figure, Relation};
@@ -51,7 +51,7 @@ impl Pruning {
     /// Leaves `relation` the rows of those folders. Gives their share, and the share before dynamic pruning.
     pub fn apply(self, node: &Node, relation: &mut Relation, context: &Context) -> (f64, f64) {
         let (Pruning { static_share, kept, pruned, estimate }, rows) = (self, relation.rows());
-        if node.op.change == Some(Node::UNPRUNED) {
+        if node.op.change == Some(Change::Unpruned) {
             relation.rows = Figure::derived(kept, "every partition, since the broadcast that pruned them is gone");
         } else if let Some(estimate) = estimate {
             let figure = given(node, relation).unwrap_or_else(|| context.corrected(node, estimate));

@@ -9,7 +9,7 @@ use foreshock_types::plan::Frame;
 use foreshock_types::{DataType, Expr};
 
 use self::ranks::Ranking;
-use super::{Context, Rule, run};
+use super::{Context, Distribution, Exposure, Rule, label_by, run};
 use crate::defaults::LEAST_SELECTIVITY;
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
@@ -32,7 +32,7 @@ pub struct Window<'a> {
     pub moving_frames: &'a [Frame],
 }
 
-impl Rule for Window<'_> {
+impl<'a> Rule<'a> for Window<'a> {
     fn facts(&self, node: &Node) -> Option<Facts> {
         let mut facts = node.children[0].facts.extended();
         let [partition, order] = [self.partition, self.order].map(|keys| facts.variables(keys, node.input()));
@@ -83,6 +83,26 @@ impl Rule for Window<'_> {
             task.held = held;
         }
         flow
+    }
+
+    fn needs(&self, _: &Node) -> Vec<Distribution> {
+        vec![Distribution::by_groups(self.partition)]
+    }
+
+    fn is_empty_without(&self, _: usize) -> bool {
+        true
+    }
+
+    fn exposures(&self, _: &Node) -> Vec<Exposure<'a>> {
+        vec![Exposure::MovingFrames]
+    }
+
+    fn spreading_keys(&self, _: &Node) -> Option<&'a [Expr]> {
+        Some(self.partition)
+    }
+
+    fn label(&self, node: &Node, _: &Tables) -> String {
+        label_by(node, self.partition)
     }
 
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {
