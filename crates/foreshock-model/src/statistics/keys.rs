@@ -217,19 +217,30 @@ impl Grouping {
     }
 }
 
+const MOST_HOT_COMBINATIONS: usize = 64;
+
 fn combined_heavy<'a>(mut columns: impl Iterator<Item = &'a Rc<Column>>) -> Vec<(Key, f64)> {
     let Some(first) = columns.next() else { return Vec::new() };
     columns.fold(first.heavy().collect(), |so_far: Vec<(Key, f64)>, column| {
         let own: Vec<(Key, f64)> = column.heavy().collect();
         let pairs = so_far.iter().flat_map(|left| own.iter().map(move |right| (left, right)));
-        let hot = pairs.filter(|(left, right)| left.1 * right.1 >= LEAST_HOT_SHARE);
-        hot.map(|((left, a), (right, b))| {
-            let text =
-                left.text.as_ref().zip(right.text.as_ref()).map(|(left, right)| format!("{left}, {right}").into());
-            let id = if left.is_null() && right.is_null() { 0 } else { hash("", [left.id, right.id]) };
-            (Key { id, text, ..Key::null() }, a * b)
-        })
-        .collect()
+        let mut hot = Vec::from_iter(pairs.filter(|(left, right)| left.1 * right.1 >= LEAST_HOT_SHARE));
+        // Each column multiplies the combinations, and only the heaviest matter.
+        if hot.len() > MOST_HOT_COMBINATIONS {
+            hot.sort_by(|a, b| (b.0.1 * b.1.1).total_cmp(&(a.0.1 * a.1.1)));
+            hot.truncate(MOST_HOT_COMBINATIONS);
+        }
+        hot.into_iter()
+            .map(|((left, a), (right, b))| {
+                let text = left
+                    .text
+                    .as_ref()
+                    .zip(right.text.as_ref())
+                    .map(|(left, right)| [left, ", ", right].concat().into());
+                let id = if left.is_null() && right.is_null() { 0 } else { hash("", [left.id, right.id]) };
+                (Key { id, text, ..Key::null() }, a * b)
+            })
+            .collect()
     })
 }
 
