@@ -10,8 +10,13 @@ use crate::statistics::ColumnName;
 
 /// Columns, each with the shares of its hot keys.
 pub fn shown(plan: &Node, stages: &[Stage]) -> Vec<(ColumnName, Vec<f64>)> {
-    let uneven =
-        stages.iter().filter_map(|stage| stage.measured.as_ref()).filter(|measured| !measured.hot_shares.is_empty());
+    // The tasks of a union differ because its inputs do.
+    let is_of_one = |stage: &&Stage| !stage.nodes.iter().any(|node| *node.operator() == Operator::Union);
+    let uneven = stages
+        .iter()
+        .filter(is_of_one)
+        .filter_map(|stage| stage.measured.as_ref())
+        .filter(|measured| !measured.hot_shares.is_empty());
     uneven.filter_map(|measured| shown_by(plan, measured)).collect()
 }
 

@@ -1,11 +1,11 @@
 //! Splits the forecast of dbt's application among its models.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use foreshock_types::forecast::{Forecast, Interval, Quantities, StepForecast, Unknown, Verdict};
 use foreshock_types::timeline::peak;
 use foreshock_types::workflow::{BuildForecast, ModelForecast, ModelOutcome, Project, critical_path, sum};
-use foreshock_types::{Millis, Place, Run, Severity};
+use foreshock_types::{Millis, Operator, Place, Run, Severity};
 
 use super::Way;
 use super::owners::{Owner, Owners};
@@ -26,6 +26,8 @@ pub struct Layout {
     parts: Vec<Part>,
     /// Each model's table.
     tables: HashMap<usize, usize>,
+    /// The queries whose last operator is a write.
+    writing: HashSet<u64>,
     /// The most models that dev ran at once.
     threads: u32,
     is_derived: bool,
@@ -75,7 +77,12 @@ impl Layout {
         let table = |model: usize| Some((model, owners.table(model).filter(|table| is_whole(model, table))?));
         let tables = statements.iter().filter_map(|statement| table(statement.model)).collect();
         let threads = peak(statements.iter().map(|one| (one.root.start, one.root.end.unwrap_or(run.end), 1))).max(1);
-        Layout { parts, tables, threads, is_derived, notes }
+        let queries = dev.steps.iter().filter_map(|step| step.query.as_ref());
+        let writing = queries
+            .filter(|query| matches!(query.planned.operator(), Operator::Write(_)))
+            .map(|query| query.id)
+            .collect();
+        Layout { parts, tables, writing, threads, is_derived, notes }
     }
 
     /// The forecast by model, for so many `threads`, or else for as many as dev had busy. `forecast` itself gets that
@@ -174,8 +181,8 @@ impl Layout {
         let (tests, own) = (quantities(&tests, forecast), quantities(&statements, forecast));
         let table = self.tables.get(&place).and_then(|table| forecast.data_sets.get(*table));
         let written = |step: &usize| {
-            let step = Some(&forecast.steps[*step]).filter(|step| !step.makes.is_empty())?;
-            forecast.operators.iter().find(|top| Some(top.query) == step.query)?.rows
+            let query = forecast.steps[*step].query.filter(|query| self.writing.contains(query))?;
+            forecast.operators.iter().find(|top| top.query == query)?.rows
         };
         ModelForecast {
             name: model.name.clone(),
