@@ -151,11 +151,6 @@ pub fn rule(node: &Node) -> Box<dyn Rule<'_> + '_> {
     }
 }
 
-/// The plan, with what each of its operators gives.
-pub fn estimate(plan: &Node, context: &Context) -> Node {
-    plan.rebuilt(&mut |node| settle(prove(node), context, |node| Some(node.rows())))
-}
-
 /// An operator whose inputs are estimated, with its facts.
 pub fn prove(node: Node) -> Node {
     let facts = rule(&node).facts(&node).map_or_else(|| node.children[0].facts.clone(), Rc::new);

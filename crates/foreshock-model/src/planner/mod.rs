@@ -6,6 +6,7 @@ mod canonicalize;
 mod dev_plan;
 mod dynamic_join_selection;
 mod ensure_requirements;
+mod estimates;
 mod exchanges;
 mod infer_window_group_limit;
 mod inject_runtime_filter;
@@ -23,11 +24,12 @@ pub use self::bucketing::bucketed_scan;
 pub use self::canonicalize::canonicalize;
 pub use self::dev_plan::{DevPlan, Hint};
 use self::ensure_requirements::rewrite;
+use self::estimates::Estimates;
 pub use self::optimize_skewed_join::can_split;
 pub use self::propagate_empty_relation::is_dropped;
 use crate::identity::Id;
 use crate::ir::{Node, Tables};
-use crate::operators::{Context, estimate};
+use crate::operators::Context;
 use crate::platform::Rules;
 
 pub struct Planner<'a> {
@@ -93,7 +95,7 @@ impl<'a> Planner<'a> {
             Batch::Estimate,
             Batch::Plan(Self::propagate_empty_relations),
         ];
-        let (mut plan, mut is_stale) = (planned.clone(), true);
+        let (mut plan, mut is_stale, mut estimates) = (planned.clone(), true, Estimates::default());
         for batch in batches {
             match batch {
                 Batch::Plan(rule) => is_stale |= rule(self, &mut plan),
@@ -104,7 +106,7 @@ impl<'a> Planner<'a> {
                         changed
                     });
                 }
-                Batch::Estimate if std::mem::take(&mut is_stale) => plan = estimate(&plan, context),
+                Batch::Estimate if std::mem::take(&mut is_stale) => plan = estimates.of(&plan, context),
                 Batch::Estimate => {}
             }
         }

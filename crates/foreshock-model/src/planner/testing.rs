@@ -4,12 +4,13 @@ use foreshock_types::forecast::DataSetKind;
 use foreshock_types::plan::{Exchange, ExchangeOrigin, JoinKind, JoinStrategy, Partitioning, Scan};
 use foreshock_types::{Operator, Settings};
 
+use super::estimates::Estimates;
 use super::join_selection::broadcast;
 use super::{DevPlan, Planner, ensure_requirements};
 use crate::ir::{Node, Table, Tables};
 use crate::learned::Learned;
+use crate::operators::Context;
 use crate::operators::testing::{column, name, on, table};
-use crate::operators::{Context, estimate};
 use crate::platform::{Platform, Rules};
 
 /// Sales by `buyer`, and the customers that they refer to, in Parquet files of 20 bytes a row.
@@ -70,7 +71,7 @@ fn rules(settings: &[(&str, &str)]) -> Rules {
 /// Production's plan, where dev ran `plan` on small tables under Spark's defaults.
 pub fn planned(plan: &Node, production: &Tables, settings: &[(&str, &str)]) -> Node {
     let (small, learned) = (tables(1e4, 1e2), Learned::default());
-    let dev = DevPlan::of(&estimate(plan, &Context::new(&small, &learned)), &small, rules(&[]), None);
+    let dev = DevPlan::of(&Estimates::default().of(plan, &Context::new(&small, &learned)), &small, rules(&[]), None);
     Planner::new(production, rules(settings), 16.0, &dev, &[]).plan(plan, &Context::new(production, &learned))
 }
 
