@@ -1,6 +1,6 @@
 //! The places at which one value that nobody looked for stops the run, and the code that no plan explains.
 
-use foreshock_types::plan::Frame;
+use foreshock_types::plan::{Frame, JoinKind};
 use foreshock_types::profile::CastTarget;
 use foreshock_types::usage::{Rejection, walk_rejecting};
 use foreshock_types::{DataType, Expr, Operator};
@@ -34,6 +34,7 @@ pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
             search.empty_scan(node);
             search.documents(node);
             search.frames(node);
+            search.empty_join(node);
         });
         let later = queries[step + 1..].iter().map(|query| query.as_ref().map(|query| &query.plan));
         Effect::of(query.id, &query.plan, later, &words.run.tables).into_iter().for_each(|own| search.merge(&own));
@@ -228,6 +229,17 @@ impl Search<'_> {
             );
             let remedy = "run dev with the dates and keys of production's run, or profile the slice that it reads with `--where`";
             self.add(format!("which rows of {} production's run reads", table.name), &outcome, remedy.into());
+        }
+    }
+
+    /// Tables that matched in dev and match nowhere in production are more often two profiles that do not go together.
+    fn empty_join(&mut self, node: &Node) {
+        let had_rows = node.op.metrics.rows.is_some_and(|rows| rows > 0.0);
+        let is_inner = matches!(node.operator(), Operator::Join(join) if join.kind == JoinKind::Inner);
+        if is_inner && had_rows && node.rows() < 0.5 && node.children.iter().all(|side| side.rows() >= 0.5) {
+            let subject = format!("whether {} finds a match", operator(node, &self.words.run.tables));
+            let remedy = self.words.profile(&self.words.tables_below(node));
+            self.add(subject, "it did in dev and finds none here, so what follows it is forecast as no work", remedy);
         }
     }
 

@@ -127,6 +127,14 @@ impl Layout {
         for seconds in forecast.unknowns.iter_mut().flat_map(|own| [&mut own.low_s, &mut own.high_s]).flatten() {
             *seconds *= share;
         }
+        let unbuilt = models.iter().filter(|model| model.outcome == ModelOutcome::NotRun);
+        forecast.unknowns.extend(unbuilt.map(|model| Unknown {
+            subject: format!("what the model {} does", model.name),
+            remedy: "build it in the dev run".into(),
+            danger: Some("dev did not build it, so it is left out".into()),
+            ..Unknown::default()
+        }));
+        forecast.settle();
         BuildForecast {
             verdict: forecast.verdict,
             unknowns: forecast.unknowns.clone(),
