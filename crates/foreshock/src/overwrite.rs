@@ -46,7 +46,20 @@ pub fn refuse(
             bail!("{} lies inside the table {table}: give a place outside it", output.path.display());
         }
     }
+    // A table that only a log or a profile names is no input, and a stray file breaks it all the same.
+    for output in &outputs {
+        if let Some(table) = output.resolved.parent().filter(|folder| is_sparks_table(folder)) {
+            bail!("{} lies inside the table {}: give a place outside it", output.path.display(), table.display());
+        }
+    }
     refuse_twins(&outputs)
+}
+
+/// Whether a folder is a Delta table, or holds nothing but the files or the partitions that Spark writes.
+fn is_sparks_table(folder: &Path) -> bool {
+    let names = shown(folder);
+    let is_sparks = |name: &String| name.starts_with("part-") || name.contains('=') && folder.join(name).is_dir();
+    folder.join("_delta_log").is_dir() || !names.is_empty() && names.iter().all(is_sparks)
 }
 
 /// A report may lie in a sample's folder, but not in one of the tables there.

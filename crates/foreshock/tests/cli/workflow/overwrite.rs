@@ -192,3 +192,16 @@ fn two_outputs_are_never_one_file() {
     assert_refused_as(&scratch, "inside another output", &["sample lake/visits --rows 1 -o s --report s/visits/r.md"]);
     run(&scratch, "sample lake/visits --rows 1 -o s --report s/r.md").exits(0);
 }
+
+#[test]
+fn an_output_is_kept_out_of_a_table_that_only_the_log_names() {
+    let scratch = Scratch::new();
+    for (table, file) in
+        [("plain", "part-00000.parquet"), ("by_day", "day=1/a.parquet"), ("delta", "_delta_log/0.json")]
+    {
+        scratch.write(&format!("{table}/{file}"), "");
+        let output = scratch.path(&format!("{table}/forecast.json"));
+        let outcome = crate::common::foreshock(&["forecast", "examples/dwell/dev.zstd", "--scale=2", "-o", &output]);
+        outcome.fails_with("lies inside the table");
+    }
+}
