@@ -209,6 +209,8 @@ pub const UNKNOWN_WARMTH: (f64, f64) = (100.0, 2e6);
 pub const MIXED_COLUMN_SHARE: f64 = 0.01;
 /// An operator that meets less than this share of a table's rows may miss the few that it would reject.
 pub const NARROWED_BELOW: f64 = 0.95;
+/// An int that is multiplied by this, as cents or milliseconds are, may pass its type at everyday sizes.
+pub const LEAST_RISKY_FACTOR: f64 = 100.0;
 /// A longer gap is the driver waiting, which a faster machine does not shorten.
 pub const LONGEST_BUSY_GAP_S: f64 = 10.0;
 /// An executor that comes this much later than in the other run was kept waiting.

@@ -379,6 +379,8 @@ pub struct Join {
     pub build: Option<Side>,
     /// Whether it is the anti join of a `NOT IN`, which is broadcast at any size.
     pub null_aware: bool,
+    /// Whether it stands for a scalar subquery, and so fails on a second match (`LeftSingle`).
+    pub is_single: bool,
 }
 
 /// How a join is run.

@@ -48,14 +48,24 @@ pub fn join(strategy: JoinStrategy, arguments: &[&str]) -> Operator {
         rest => (Vec::new(), Vec::new(), rest),
     };
     let kind = if strategy == JoinStrategy::Cartesian { JoinKind::Cross } else { JoinKind::Inner };
-    let mut join = Join { strategy, kind, left_keys, right_keys, condition: None, build: None, null_aware: false };
+    let mut join = Join {
+        strategy,
+        kind,
+        left_keys,
+        right_keys,
+        condition: None,
+        build: None,
+        null_aware: false,
+        is_single: false,
+    };
     let mut condition = Vec::new();
     let mut flags = Vec::new();
     for &argument in rest {
         match argument.trim_start_matches("Gpu") {
             "Inner" => join.kind = JoinKind::Inner,
             "Cross" => join.kind = JoinKind::Cross,
-            "LeftOuter" | "LeftSingle" => join.kind = JoinKind::LeftOuter,
+            "LeftOuter" => join.kind = JoinKind::LeftOuter,
+            "LeftSingle" => (join.kind, join.is_single) = (JoinKind::LeftOuter, true),
             "RightOuter" => join.kind = JoinKind::RightOuter,
             "FullOuter" => join.kind = JoinKind::FullOuter,
             "LeftSemi" => join.kind = JoinKind::LeftSemi,

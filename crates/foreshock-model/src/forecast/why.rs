@@ -38,7 +38,7 @@ fn operator_rows(subject: String, node: &Node, spread: &Spread) -> Link {
     let basis = following(spread.rests.is_guessed(node) || low != high, own.basis);
     let reason = match binding(node) {
         Some(bound) if bound.reason == own.reason => bound.to_string(),
-        Some(bound) => format!("{}; at most: {bound}", own.reason),
+        Some(bound) => format!("{}; its bound: {bound}", own.reason),
         None => own.reason.to_owned(),
     };
     link(subject, format!("{} rows{range}", Rows::round(own.value)), basis, reason)

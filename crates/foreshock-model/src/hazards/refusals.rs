@@ -1,7 +1,7 @@
 //! What Spark refuses past a limit of its own, however much memory there is.
 
 use foreshock_types::forecast::{Hazard, HazardKind, Refused};
-use foreshock_types::plan::Write;
+use foreshock_types::plan::{Join, Write};
 use foreshock_types::{Bytes, FailureKind, Operator, Place, Rows, SparkVersion};
 
 use super::{Check, hazard};
@@ -84,6 +84,9 @@ impl Check<'_> {
 
     /// A subquery that gave one row in dev, and that production's profile gives more.
     pub(super) fn scalar_subqueries(&self, node: &Node) -> Option<Hazard> {
+        if let Operator::Join(join @ Join { is_single: true, .. }) = node.operator() {
+            return self.second_matches(node, join);
+        }
         let plan = node
             .subqueries
             .iter()
@@ -99,6 +102,20 @@ impl Check<'_> {
             ..self.place.clone()
         };
         Some(hazard(HazardKind::Refusal(Refused::SubqueryRows { rows: Rows::round(plan.rows()) }), place, None))
+    }
+
+    /// A correlated subquery runs as a join that fails on a key's second row.
+    fn second_matches(&self, node: &Node, join: &Join) -> Option<Hazard> {
+        let (left, right) = (&node.children[0], &node.children[1]);
+        let keys = crate::functions::keys(&join.right_keys, &right.output);
+        let is_scanned = !right.exists(&|below| self.tables.of(below).is_some_and(|table| !table.is_scanned()));
+        let (rows, values) = (right.rows() * keys.present(), keys.distinct(right.rows()));
+        let repeats = rows - values >= (SKETCH_ERROR * rows).max(0.5);
+        let is_sure = join.condition.is_none() && node.rows() >= left.rows() + 1.0;
+        let refused = Refused::SubqueryRows { rows: Rows::round((rows / values.max(1.0)).max(2.0)) };
+        let place = at(&self.place, "subquery", &join.right_keys, &right.output);
+        (is_scanned && repeats)
+            .then(|| hazard(HazardKind::Refusal(refused), place, is_sure.then_some(FailureKind::Other)))
     }
 
     /// The metastore's own settings may raise the limit, so this is a risk.

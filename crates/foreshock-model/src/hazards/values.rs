@@ -7,9 +7,9 @@ use foreshock_types::usage::{Rejection, Risk, walk_rejecting};
 use foreshock_types::{DataType, Expr, FailureKind, Operator, Place, Rows};
 
 use super::{Check, casts, hazard};
-use crate::defaults::{MIXED_COLUMN_SHARE, NARROWED_BELOW};
+use crate::defaults::{LEAST_RISKY_FACTOR, MIXED_COLUMN_SHARE, NARROWED_BELOW};
 use crate::functions::evaluate;
-use crate::ir::{Node, Source, Table};
+use crate::ir::{Node, Source, Table, Tables};
 use crate::platform::Rules;
 use crate::statistics::{Column, Relation};
 
@@ -44,6 +44,8 @@ fn counted<'a>(risk: &Risk, table: &'a Table) -> Option<&'a ComputedProfile> {
             && own.values.is_none()
             // Where no row passes, the filter names dev's day, and says nothing of production's.
             && own.rows.0 > 0
+            // A sample without a bad row does not show that there is none.
+            && (own.rejected.0 > 0 || !table.is_sampled())
     })
 }
 
@@ -54,6 +56,8 @@ fn is_guarded(divisor: &Expr, input: &Relation) -> bool {
         |test: &Expr, sign: &str| matches!(test, Expr::Call(name, parts) if name == sign && parts.iter().any(is_zero));
     match divisor {
         Expr::Cast { value, .. } => is_guarded(value, input),
+        // Where a count is zero, what is divided by it is null, and that is no error.
+        Expr::Call(name, _) if name == "count" => true,
         Expr::Call(name, parts) if name == "if" || name == "case" => {
             parts.first().is_some_and(|test| tests(test, "=")) && !parts.get(1).is_some_and(is_zero)
         }
@@ -66,14 +70,33 @@ fn is_guarded(divisor: &Expr, input: &Relation) -> bool {
 }
 
 /// Whether nothing but the data's values stands between `site` and an error.
-fn is_open(site: &Expr, rejection: Rejection, input: &Relation) -> bool {
+fn is_open(site: &Expr, rejection: Rejection, input: &Relation, tables: &Tables) -> bool {
     let argument = |place: usize| match site {
         Expr::Call(_, arguments) => arguments.get(place).map(|argument| evaluate(argument, input)),
         Expr::Cast { value, .. } => Some(evaluate(value, input)),
         _ => None,
     };
     let first_is = |test: fn(&Column) -> bool| argument(0).is_some_and(|first| test(&first));
+    // The range of dev's values, or of a sample's, is not production's.
+    let range = |place: usize| {
+        let column = argument(place)?;
+        let table = column.origin().and_then(|origin| tables.named(&origin.table));
+        column.range.filter(|_| table.is_none_or(|table| table.counted && !table.is_sampled()))
+    };
     match (rejection, site) {
+        (Rejection::Overflow, Expr::Call(name, parts)) if parts.len() == 2 => {
+            let types = [0, 1].map(|place| argument(place).map(|own| own.data_type.clone()));
+            let largest = [0, 1].map(|place| range(place).map(|(least, most)| most.max(-least)));
+            match (types, largest) {
+                ([Some(DataType::Int), Some(DataType::Int)], [Some(a), Some(b)]) => {
+                    (if name == "*" { a * b } else { a + b }) >= casts::limit_of(&DataType::Int)
+                }
+                ([Some(DataType::Int), Some(DataType::Int)], _) => {
+                    name == "*" && largest.iter().all(|known| known.is_none_or(|most| most >= LEAST_RISKY_FACTOR))
+                }
+                _ => false,
+            }
+        }
         (Rejection::Overflow, _) => false,
         (Rejection::Cast, _) => first_is(|text| text.data_type == DataType::String && !text.lineage.unchanged),
         (Rejection::Date, _) => first_is(|text| text.data_type == DataType::String),
@@ -81,9 +104,7 @@ fn is_open(site: &Expr, rejection: Rejection, input: &Relation) -> bool {
         (Rejection::DivisionByZero, Expr::Call(_, parts)) if parts.get(1).is_some_and(|own| is_guarded(own, input)) => {
             false
         }
-        (Rejection::DivisionByZero, _) => {
-            argument(1).and_then(|divisor| divisor.range).is_none_or(|(least, most)| least <= 0.0 && most >= 0.0)
-        }
+        (Rejection::DivisionByZero, _) => range(1).is_none_or(|(least, most)| least <= 0.0 && most >= 0.0),
         (Rejection::DuplicateKey, Expr::Call(name, parts)) if name == "map" => {
             parts.len() > 2 && parts.iter().step_by(2).any(|key| !key.columns().is_empty())
         }
@@ -126,11 +147,14 @@ impl Check<'_> {
                         && node.exists(&|below| {
                             self.tables.of(below).is_some_and(|table| table.source != Source::Dev)
                         })
-                        && is_open(site, rejection, input) =>
+                        && is_open(site, rejection, input, self.tables) =>
                     {
                         let is_countable = self.query.risks.contains_key(site);
-                        let text =
-                            if rejection == Rejection::Assertion { "raise_error".into() } else { site.to_string() };
+                        let text = match (rejection, site.columns().first()) {
+                            (Rejection::Assertion, _) => "raise_error".into(),
+                            (Rejection::Date, Some(column)) => format!("the date pattern for {}", column.name),
+                            _ => site.to_string(),
+                        };
                         let kind = HazardKind::Unchecked { expressions: vec![text], is_countable };
                         found.push(hazard(kind, Place::default(), None));
                     }

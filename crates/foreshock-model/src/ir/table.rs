@@ -114,6 +114,11 @@ impl Table {
             && (self.contents.is_some() || self.profile.as_ref().is_some_and(|profile| profile.metadata.is_none()))
     }
 
+    /// Whether its profile read only a share of it, and so shows its shape but not its rare values.
+    pub fn is_sampled(&self) -> bool {
+        self.profile.as_ref().is_some_and(|profile| profile.fraction.is_some_and(|share| share < 1.0))
+    }
+
     pub fn bytes(&self) -> f64 {
         self.files.iter().map(|group| group.bytes.f64()).sum()
     }

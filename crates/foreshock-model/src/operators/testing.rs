@@ -30,7 +30,16 @@ pub fn alias(value: Expr, text: &str) -> Expr {
 
 pub fn joining(kind: JoinKind, [left_keys, right_keys]: [Vec<Expr>; 2]) -> Operator {
     let strategy = JoinStrategy::SortMerge;
-    Operator::Join(Join { strategy, kind, left_keys, right_keys, condition: None, build: None, null_aware: false })
+    Operator::Join(Join {
+        strategy,
+        kind,
+        left_keys,
+        right_keys,
+        condition: None,
+        build: None,
+        null_aware: false,
+        is_single: false,
+    })
 }
 
 pub fn on(kind: JoinKind, left: &str, right: &str) -> Operator {

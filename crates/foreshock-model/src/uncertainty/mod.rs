@@ -44,7 +44,8 @@ impl Model {
         unknowns.extend(spread.errors(&words, target));
         let dangers = (self.worst_cases(scenario, &words).into_iter())
             .chain(unmeasured::find(&words, scenario))
-            .chain(hazards.iter().filter_map(|hazard| risks::danger(hazard, &words)));
+            .chain(hazards.iter().filter_map(|hazard| risks::danger(hazard, &words)))
+            .chain(unmeasured::long_values(&words));
         for Danger { subject, outcome, remedy, query } in dangers {
             let known = unknowns.iter().position(|unknown| unknown.subject == subject).unwrap_or_else(|| {
                 unknowns.push(Unknown { subject, low_s: Some(run.duration), remedy, ..Unknown::default() });

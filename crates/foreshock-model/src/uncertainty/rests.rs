@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use foreshock_types::plan::{Exchange, Partitioning, PythonKind};
+use foreshock_types::profile::CastTarget;
+use foreshock_types::usage::{Rejection, walk_rejecting};
 use foreshock_types::{Expr, Operator};
 
 use crate::functions::aggregates::Aggregation;
@@ -19,7 +21,7 @@ pub struct Rests {
     guessed: HashSet<Id>,
     /// The keys whose whole groups a task holds at once.
     pub held_keys: BTreeSet<ColumnName>,
-    /// The columns that are keys, or are compared with constants, as codes and ids are.
+    /// The columns that are keys, are compared with constants or are parsed, as short text is.
     pub codes: BTreeSet<ColumnName>,
 }
 
@@ -133,6 +135,14 @@ impl Walk<'_> {
             self.found.codes.extend(origins(node, condition.conjuncts().into_iter().filter(names_values)));
         }
         self.found.codes.extend(keys.iter().cloned());
+        for expr in node.operator().evaluated() {
+            walk_rejecting(expr, &mut |site, rejection, _| {
+                let is_parsed = matches!(site, Expr::Cast { to, .. } if CastTarget::of(to).is_some());
+                if is_parsed || rejection == Rejection::Date {
+                    self.found.codes.extend(origins(node, [site]));
+                }
+            });
+        }
         if holds_groups(node) {
             self.found.held_keys.extend(keys);
         }

@@ -1,8 +1,8 @@
 //! The places at which one value that nobody looked for stops the run, and the code that no plan explains.
 
-use foreshock_types::plan::{Frame, JoinKind};
+use foreshock_types::plan::{Frame, Join, JoinKind};
 use foreshock_types::profile::CastTarget;
-use foreshock_types::usage::{Rejection, walk_rejecting};
+use foreshock_types::usage::walk_rejecting;
 use foreshock_types::{DataType, Expr, Operator};
 
 use super::Danger;
@@ -32,7 +32,6 @@ pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
             search.ancient_times(node, scenario);
             search.counts_of_values(node);
             search.empty_scan(node);
-            search.documents(node);
             search.frames(node);
             search.empty_join(node);
         });
@@ -41,6 +40,16 @@ pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
         found.extend(search.found);
     }
     found
+}
+
+/// Text whose length nobody measured. Any table may have some, so this is the least telling of the dangers.
+pub(super) fn long_values(words: &Words) -> Vec<Danger> {
+    let of_query = |query| {
+        let mut search = Search { words, query, found: Vec::new() };
+        search.query.plan.walk(&mut |node| search.documents(node));
+        search.found
+    };
+    words.run.queries.iter().flatten().flat_map(of_query).collect()
 }
 
 /// A log shows nothing of what RDD code holds, so dev vouches for it only at about dev's size.
@@ -68,22 +77,22 @@ fn narrows(from: &DataType, to: &DataType) -> bool {
     is_number && limit_of(to) < limit_of(from).min(limit_of(&DataType::Long))
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     fn add(&mut self, subject: String, outcome: &str, remedy: String) {
         self.found.push(Danger { subject, outcome: outcome.into(), remedy, query: Some(self.query.id) });
     }
 
-    fn unscanned(&self, node: &Node) -> Vec<&str> {
+    fn unread(&self, node: &Node) -> Vec<&'a str> {
         let mut tables = self.words.tables_below(node);
-        tables.retain(|table| self.words.model.is_unscanned(self.words.run, table));
+        tables.retain(|table| self.words.model.is_unread(self.words.run, table));
         tables
     }
 
-    fn is_unscanned(&self, column: &Column) -> bool {
-        column.origin().is_some_and(|origin| self.words.model.is_unscanned(self.words.run, &origin.table))
+    fn is_unread(&self, column: &Column) -> bool {
+        column.origin().is_some_and(|origin| self.words.model.is_unread(self.words.run, &origin.table))
     }
 
-    /// Casts and products under ANSI mode. The hazard `Unchecked` has the other expressions.
+    /// Casts under ANSI mode. The hazard `Unchecked` has the other expressions.
     fn expressions(&mut self, node: &Node) {
         let (input, evaluated): (&Relation, _) = match node.operator() {
             _ if !self.query.rules.ansi => return,
@@ -92,29 +101,23 @@ impl Search<'_> {
             other => (node.input(), other.evaluated()),
         };
         for expr in evaluated {
-            walk_rejecting(expr, &mut |site, rejection, guards| {
+            walk_rejecting(expr, &mut |site, _, guards| {
                 let is_bare = |column: &Column| {
                     let is_null_test = |guard: &Expr| matches!(guard, Expr::Call(name, _) if name == "isnotnull");
                     column.lineage.guards.iter().all(|guard| is_null_test(guard))
                 };
-                let what = match (site, rejection) {
+                let what = match site {
                     _ if !guards.is_empty() || site.columns().is_empty() => return,
-                    (Expr::Cast { value, to, .. }, _) => match evaluate(value, input) {
+                    Expr::Cast { value, to, .. } => match evaluate(value, input) {
                         text if text.data_type == DataType::String && text.lineage.unchanged => {
-                            (self.is_unscanned(&text) && is_bare(&text) && CastTarget::of(to).is_some())
+                            (self.is_unread(&text) && is_bare(&text) && CastTarget::of(to).is_some())
                                 .then(|| format!("a cast to {to}"))
                         }
                         number => narrows(&number.data_type, to).then(|| format!("a cast to {to}")),
                     },
-                    (Expr::Call(name, parts), Rejection::Overflow) if name == "*" => {
-                        let is_int = |part: &Expr| {
-                            !part.columns().is_empty() && evaluate(part, input).data_type == DataType::Int
-                        };
-                        parts.iter().all(is_int).then(|| "a product of ints".to_owned())
-                    }
                     _ => None,
                 };
-                let Some((what, tables)) = what.map(|what| (what, self.unscanned(node))) else { return };
+                let Some((what, tables)) = what.map(|what| (what, self.unread(node))) else { return };
                 if !tables.is_empty() {
                     let (names, remedy) = (columns([site]), self.words.profile(&tables));
                     self.add(format!("whether a value of {names} fails {what}"), "one would fail the run", remedy);
@@ -125,8 +128,8 @@ impl Search<'_> {
 
     fn udfs(&mut self, node: &Node) {
         let arguments = udf_arguments(node);
-        let unscanned = arguments.iter().filter(|column| self.is_unscanned(column));
-        let origins = Vec::from_iter(unscanned.filter_map(|column| column.origin()));
+        let unread = arguments.iter().filter(|column| self.is_unread(column));
+        let origins = Vec::from_iter(unread.filter_map(|column| column.origin()));
         if let Some(first) = origins.first() {
             let names = listed(origins.iter().map(|origin| origin.column.as_str()));
             let subject = format!("whether {names} of {} holds a value that the job's own code rejects", first.table);
@@ -141,7 +144,7 @@ impl Search<'_> {
             };
             let is_parsed = origin.profile.as_ref().is_some_and(|profile| profile.data_type == "string");
             let is_new = self.words.run.tables.named(&origin.table).is_some_and(|table| self.words.model.is_new(table));
-            if is_new && is_parsed || self.is_unscanned(column) {
+            if is_new && is_parsed || self.is_unread(column) {
                 let remedy = "set spark.sql.parquet.datetimeRebaseModeInWrite and int96RebaseModeInWrite to CORRECTED";
                 let subject = format!("whether {name} holds a placeholder such as the year 1");
                 self.add(subject, "this Spark refuses to write one to Parquet", remedy.into());
@@ -158,6 +161,13 @@ impl Search<'_> {
             let outcome = "a pivot with too many fails the run";
             self.add(format!("how many values {table}.{column} has"), outcome, self.words.profile(&[&table]));
         }
+        if let Operator::Join(join @ Join { is_single: true, .. }) = node.operator()
+            && let tables @ [first, ..] = &self.unread(&node.children[1])[..]
+        {
+            let subject = format!("whether {first} repeats a value of {}", columns(&join.right_keys));
+            let remedy = self.words.profile(tables);
+            self.add(subject, "a subquery's second row would fail the run", remedy);
+        }
         for subquery in node.subqueries.iter().filter(|subquery| subquery.purpose == Purpose::Value) {
             let is_one_row = subquery.plan.exists(&|below| match below.operator() {
                 Operator::Aggregate(aggregate) => {
@@ -166,7 +176,7 @@ impl Search<'_> {
                 other => matches!(other, Operator::Limit { rows: 1, .. }),
             });
             let is_scalar = subquery.plan.first_count().is_some_and(|rows| rows <= 1.0);
-            let tables = self.unscanned(&subquery.plan);
+            let tables = self.unread(&subquery.plan);
             if is_scalar && !is_one_row && !tables.is_empty() {
                 let (subject, remedy) =
                     (format!("whether the subquery of {} gives one row", tables[0]), self.words.profile(&tables));
@@ -183,7 +193,7 @@ impl Search<'_> {
         let may_be_huge = |column: &&std::rc::Rc<Column>| {
             let is_open = column.size.width.is_assumed() && column.width() > 0.0 || column.width() >= DOCUMENT_BYTES;
             let is_untyped = node.op.metrics.is_driver_held && matches!(column.data_type, DataType::Other(_));
-            (is_open || is_untyped) && self.is_unscanned(column)
+            (is_open || is_untyped) && self.is_unread(column)
         };
         let origins = node.output.output().filter(may_be_huge).filter_map(|column| column.origin());
         let open = origins.filter(|origin| !self.words.rests.codes.contains(&origin.name()));
@@ -203,7 +213,7 @@ impl Search<'_> {
             _ => None,
         });
         let is_open = order.first().is_some_and(|key| evaluate(key, node.input()).range.is_none());
-        let tables = self.unscanned(node);
+        let tables = self.unread(node);
         if let Some(span) = spans.reduce(f64::max).filter(|_| is_open && !tables.is_empty()) {
             let subject = format!("how many rows of one {} lie within {span} of one another", columns(keys(node)));
             self.add(subject, "the window's time grows with the square of that", self.words.profile(&tables));
@@ -250,7 +260,7 @@ impl Search<'_> {
         let removes_repeats = source.exists(&|node| {
             node.op.is_thinned || matches!(node.operator(), Operator::Aggregate(_) | Operator::Window { .. })
         });
-        let tables = self.unscanned(source);
+        let tables = self.unread(source);
         if !removes_repeats && !tables.is_empty() {
             let (subject, remedy) =
                 (format!("whether {} repeats a value of {}", tables[0], columns(keys)), self.words.profile(&tables));

@@ -116,10 +116,10 @@ impl Words<'_> {
     }
 
     pub fn profile(&self, tables: &[&str]) -> String {
-        let tables = Vec::from_iter(tables.iter().map(|name| quoted(name))).join(" ");
+        let tables = Vec::from_iter(tables.iter().map(|name| quoted(name) + "=PATH")).join(" ");
         let log = self.model.dev_log.as_deref().map(|log| format!(" --for {}", quoted(log))).unwrap_or_default();
         format!(
-            "run `foreshock profile {tables}{log} -o prod.json` on production's tables, and add `--prod-profile prod.json`"
+            "run `foreshock profile {tables}{log} -o prod.json` on all of production's rows, and give that as `--prod-profile`"
         )
     }
 }

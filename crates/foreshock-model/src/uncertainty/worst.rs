@@ -27,6 +27,12 @@ impl Model {
         run.tables.named(table).is_some_and(|table| self.is_new(table) && !table.is_scanned())
     }
 
+    /// Whether it may hold a rare value that nothing has met.
+    pub(super) fn is_unread(&self, run: &Simulation, table: &str) -> bool {
+        self.is_unscanned(run, table)
+            || run.tables.named(table).is_some_and(|table| self.is_new(table) && table.is_sampled())
+    }
+
     /// Whether not even dev's profile tells its shape.
     pub(super) fn is_unseen(&self, run: &Simulation, table: &str) -> bool {
         let is_profiled =

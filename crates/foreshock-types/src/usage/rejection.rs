@@ -45,7 +45,9 @@ impl Rejection {
             (Rejection::LEGACY_PARSER, _) => Rejection::LegacyDate,
             ("raise_error", _) => Rejection::Assertion,
             ("assertnotnull", _) => Rejection::Null,
-            ("map" | "map_from_arrays" | "map_concat" | "str_to_map", _) => Rejection::DuplicateKey,
+            ("map" | "map_from_arrays" | "map_from_entries" | "map_concat" | "transform_keys" | "str_to_map", _) => {
+                Rejection::DuplicateKey
+            }
             _ => return None,
         })
     }

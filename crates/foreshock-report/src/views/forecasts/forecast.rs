@@ -66,7 +66,7 @@ fn verdict(document: &mut Document, forecast: &Forecast) {
         let reason = unknowns::reason(&forecast.unknowns);
         // A time that follows from a fault is no headline.
         let is_founded = forecast.self_check.as_ref().is_none_or(|check| check.passed);
-        let time = if is_founded { format!(" If it does, it takes about {time}.{straggler}") } else { String::new() };
+        let time = if is_founded { format!(" If it passes, it takes about {time}.{straggler}") } else { String::new() };
         let text = format!("It is unknown whether this run passes. {reason}{time}");
         document.verdict(Tone::Warning, text);
     } else {
@@ -117,7 +117,8 @@ pub(super) fn room_left(forecast: &Forecast) -> String {
         (None, Some(fails)) => format!("fails from about {fails} rows, before it spills"),
         (None, None) => format!("neither spills nor fails up to {end} rows"),
     };
-    format!("Room left: the run {room}. Production has {rows} in `{table}`.")
+    let once = if forecast.failure.is_some() && growth.fails_from_rows.is_none() { "once fixed, " } else { "" };
+    format!("Room left: {once}the run {room}. Production has {rows} in `{table}`.")
 }
 
 pub(super) fn inputs(forecast: &Forecast) -> Table {

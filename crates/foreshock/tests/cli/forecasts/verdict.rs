@@ -44,7 +44,7 @@ fn a_list_that_a_hot_key_could_kill_is_unknown_until_a_profile_settles_it() {
     let blind = unprofiled("corpus/histories", &[]);
     let unknown = decisive(&blind, "events.user_id has a hot key");
     assert_eq!(unknown["high_s"], Value::Null);
-    assert!(unknown["remedy"].as_str().unwrap().contains("`foreshock profile events --for "), "{unknown}");
+    assert!(unknown["remedy"].as_str().unwrap().contains("`foreshock profile events=PATH --for "), "{unknown}");
     assert!(p50(&blind, "duration_s") > 10.0 && blind["failure"].is_null());
     assert_eq!(Case::new("corpus/histories").json("forecast", &[])["verdict"], "pass");
     assert_eq!(Case::new("corpus/histories-lopsided").json("forecast", &[])["verdict"], "fail");
@@ -54,7 +54,7 @@ fn a_list_that_a_hot_key_could_kill_is_unknown_until_a_profile_settles_it() {
 fn one_bad_value_is_unknown_without_a_profile_unless_the_code_guards_it() {
     for (case, subject) in [
         ("field/cast", "level fails a cast to int"),
-        ("breaks/product", "a product of ints"),
+        ("breaks/product", "(grams * packed)"),
         ("breaks/ratio", "a row that fails"),
         ("breaks/pivot", "how many values parcels.route has"),
         ("breaks/scans", "how long page of scans can be"),
@@ -80,7 +80,7 @@ fn an_unknown_exits_0_and_its_headline_says_how_to_find_out() {
     in_recordings(words)
         .exits(0)
         .prints(headline)
-        .prints("`foreshock profile parcels --for verdicts/udf-null.dev.zstd");
+        .prints("`foreshock profile parcels=PATH --for verdicts/udf-null.dev.zstd");
 }
 
 #[test]
