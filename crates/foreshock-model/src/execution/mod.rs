@@ -11,3 +11,6 @@ pub use self::hashed_relation::{broadcast_bytes, keys_of, packs_into_long, relat
 pub use self::memory::misses;
 pub use self::shuffle::{Shuffle, partition_of};
 pub use self::task::{Cache, Environment, Flow, Partitions, Task, Tasks, total};
+
+#[cfg(test)]
+mod tests;

@@ -209,3 +209,6 @@ impl Check<'_> {
         found
     }
 }
+
+#[cfg(test)]
+mod tests;

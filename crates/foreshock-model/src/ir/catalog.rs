@@ -36,6 +36,9 @@ pub struct Catalog {
     caches: HashSet<Id>,
     /// For the query in hand: the checkpoint behind each scan of an RDD, by the id of its first column.
     restored: HashMap<u64, usize>,
+    /// The rows of each RDD that was scanned, by its columns' names, and which of those a first column's id belongs to.
+    rdd_sizes: HashMap<Vec<String>, Vec<f64>>,
+    rdds: HashMap<u64, usize>,
     query: u64,
     /// The command behind each version that changed the one before it.
     changes: HashMap<usize, Command>,
@@ -61,7 +64,7 @@ impl Catalog {
     pub fn begin_query(&mut self, query: &Query, stages: &HashMap<u32, &Stage>) {
         self.restored.clear();
         self.query = query.id;
-        let mut unmeasured = Vec::new();
+        let (mut unmeasured, mut sized) = (Vec::new(), Vec::new());
         let mut by_names = HashMap::new();
         for plan in [query.final_plan(), &query.initial_plan].into_iter().chain(&query.plans_before_empty) {
             plan.walk(&mut |node| {
@@ -70,6 +73,7 @@ impl Catalog {
                 let names: Vec<&str> = scan.output.iter().map(|column| column.name.as_str()).collect();
                 let rdds = || node.stages.iter().filter_map(|id| stages.get(id)).flat_map(|stage| &stage.rdds);
                 let rows = node.metric("number of output rows").map(|rows| rows as f64);
+                rows.into_iter().for_each(|rows| sized.push((scan.output.clone(), rows)));
                 let evidence = |kept: &&Checkpoint| {
                     (rdds().any(|rdd| Some(rdd.id) == kept.rdd), rows.is_some() && rows == kept.rows)
                 };
@@ -86,12 +90,25 @@ impl Catalog {
                 }
             });
         }
+        sized.iter().for_each(|(output, rows)| self.note_rdd(output, *rows));
         for (output, names) in unmeasured {
             let shared = |kept: &&Checkpoint| output.iter().filter(|column| kept.columns.contains(&column.id)).count();
             let by_ids = self.checkpoints.iter().filter(|kept| shared(kept) > 0).max_by_key(shared);
             let table = by_names.get(&names).or(by_ids.map(|kept| &kept.table));
             table.into_iter().for_each(|table| _ = self.restored.entry(output[0].id).or_insert(*table));
         }
+    }
+
+    /// A plan names an RDD only by its columns, so two with the same ones are told apart by sizes that are far apart.
+    fn note_rdd(&mut self, output: &[Attribute], rows: f64) {
+        const FAR_APART: f64 = 100.0;
+        if rows < 1.0 || self.restored.contains_key(&output[0].id) || self.rdds.contains_key(&output[0].id) {
+            return;
+        }
+        let sizes = self.rdd_sizes.entry(output.iter().map(|column| column.name.clone()).collect()).or_default();
+        let place = sizes.iter().position(|size| size.max(rows) < FAR_APART * size.min(rows)).unwrap_or(sizes.len());
+        sizes.extend((place == sizes.len()).then_some(rows));
+        self.rdds.insert(output[0].id, place);
     }
 
     /// Gives a scan its data set. A lakehouse table's metadata has none: it does not grow with the rows.
@@ -111,12 +128,14 @@ impl Catalog {
         let packs = scan.role == Some(Role::Compact);
         let written = written.map(|place| self.before(place, |command| packs && command == Command::Compact));
         let made = written.or(scan.output.first().and_then(|first| self.restored.get(&first.id).copied()));
+        let rdd = scan.output.first().and_then(|first| self.rdds.get(&first.id)).filter(|_| made.is_none());
+        rdd.into_iter().filter(|place| **place > 0).for_each(|place| node.distinguish(*place as u64));
         let place = made.unwrap_or_else(|| {
             let first = |own: &Address| {
                 own.name_apart_from(&self.input_addresses.iter().find(|(other, _)| other.name == own.name)?.0)
             };
             let place = self.input(
-                address.as_ref().and_then(first).or(scan.table.clone()).unwrap_or_else(|| format!("#{}", op.identity)),
+                address.as_ref().and_then(first).or(scan.table.clone()).unwrap_or_else(|| format!("#{}", node.op.identity)),
                 &scan.format,
             );
             let new = address.map(|address| (address, place)).filter(|entry| !self.input_addresses.contains(entry));

@@ -54,6 +54,18 @@ impl DevStage {
         had_idle.map_or(count, |measured| ((measured.busy_tasks as f64 * growth).round() as u64).min(count))
     }
 
+    /// What spilled in dev spills no less, with as many rows in its largest task and no more memory.
+    pub fn spill_no_less(&self, stage: &mut Stage) {
+        const ALIKE: f64 = 0.9;
+        let (Some(dev), spilled) = (&self.measured, stage.total(|tasks| tasks.spilled_bytes)) else { return };
+        let is_as_tight = stage.total(|tasks| tasks.fetched_rows) >= ALIKE * dev.fetched_rows
+            && stage.most(|tasks| tasks.fetched_rows) >= ALIKE * dev.most_fetched_rows
+            && ALIKE * stage.most(|tasks| tasks.peak_bytes) <= dev.peak_bytes;
+        if is_as_tight && dev.fetched_rows > 0.0 && spilled > 0.0 && spilled < dev.spilled_bytes {
+            stage.tasks.iter_mut().for_each(|tasks| tasks.spilled_bytes *= dev.spilled_bytes / spilled);
+        }
+    }
+
     /// Makes tasks as uneven as dev's were, unless the model has a reason of its own for their sizes.
     pub fn spread_alike(&self, stage: &mut Stage) {
         let Some(measured) = self.measured.as_ref().filter(|_| self.shows_shape) else { return };

@@ -9,6 +9,10 @@ mod pairing;
 mod partitions;
 mod shuffle_read;
 mod stage;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 

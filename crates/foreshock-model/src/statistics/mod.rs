@@ -14,3 +14,6 @@ pub use self::figure::{Basis, Figure};
 pub use self::guess::{Guess, Guesses, Shift, Subject};
 pub use self::keys::{Fit, Grouping, Keys};
 pub use self::relation::{Detail, LIST_HEADER_BYTES, Relation, Scanned};
+
+#[cfg(test)]
+mod tests;

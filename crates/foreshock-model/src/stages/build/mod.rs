@@ -36,6 +36,7 @@ impl Builder<'_> {
         let pool = self.execution_pool(nodes);
         stage.tasks =
             partitions.iter().map(|like| self.task(root, like, early, neighbours, pool, &stage.sink)).collect();
+        dev.into_iter().for_each(|dev| dev.spill_no_less(&mut stage));
         self.add_driver_time(&mut stage, root);
         let mut written = None;
         if let Sink::Shuffle(node) = &stage.sink

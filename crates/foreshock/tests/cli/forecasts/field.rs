@@ -39,7 +39,7 @@ fn a_sort_outgrows_the_disk() {
     let actual = case.actual();
     let written = ["shuffle_write_bytes", "disk_spill_bytes"].map(|key| actual["totals"][key].as_f64().unwrap());
     let with_disk =
-        |share: f64| case.json("forecast", &[&format!("--disk={:.0}", written.iter().sum::<f64>() * share)]);
+        |share: f64| case.json("forecast", &[&format!("--disk={:.0}B", written.iter().sum::<f64>() * share)]);
     // Two executors share what is written.
     assert!(finding(&with_disk(0.3), "disk-full").contains("MiB"));
     assert!(with_disk(1.0)["failure"].is_null());
