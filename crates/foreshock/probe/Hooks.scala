@@ -137,7 +137,18 @@ object Hooks {
       "io.delta.storage.commit.CommitCoordinatorClient", "commit|registerTable|backfillToVersion",
       "FileSystemBasedCommitCoordinatorClient")(refused("Sinks.changingService")))
 
-  val all: Seq[Hook] = application ++ files ++ plans ++ metastore ++ formats
+  private val sources =
+    Seq("FileSourceScanExec", "RowDataSourceScanExec", "datasources.v2.BatchScanExec").map(scan =>
+      required(s"$Sql.execution.$scan", "inputRDD")(after("$_ = Sources.scanning($0, $_);"))) ++
+    Seq("HadoopRDD", "NewHadoopRDD").map(rdd => required(s"org.apache.spark.rdd.$rdd", "compute")(method =>
+      if (method.getSignature.endsWith("InterruptibleIterator;")) method.insertAfter("$_ = Sources.reading($1, $_);")))
+
+  private val sites = Seq(
+    Hook("<init>", taking(s"$Sql.execution.QueryExecution")(after("Sites.made($1);")), Seq(s"$Sql.Dataset", s"$Sql.classic.Dataset")),
+    optional(s"$Sql.execution.SQLExecution$$", ".*nextExecutionId")(method =>
+      if (method.getSignature == "()J") method.insertAfter("Sites.executing($_);")))
+
+  val all: Seq[Hook] = sources ++ sites ++ application ++ files ++ plans ++ metastore ++ formats
 
   private val paths = all.flatMap(_.names).map(_.replace('.', '/')).toSet
   private val lastWords = all.flatMap(_.lastWord).distinct.toArray

@@ -4,7 +4,7 @@ import java.io.File
 import java.nio.charset.StandardCharsets.UTF_8
 import java.nio.file.{Files, NoSuchFileException, StandardCopyOption}
 
-import org.apache.hadoop.fs.FileUtil
+import org.apache.hadoop.fs.{FileUtil, Path}
 
 /** Where the files that the job did not write itself come from, at and below some place. */
 sealed trait Origin {
@@ -27,6 +27,9 @@ object Origin {
 object Links {
   private val Link = ".foreshock-link"
   private val root = new File(Rehearsal.scratch, "links")
+
+  // The job's first JVM links the samples. Its executors start later.
+  if (root.mkdir()) for ((path, sample) <- Rehearsal.served) set(Place.of(new Path(path)), Origin.Sample(sample))
 
   /** The deepest link on the way to `place` decides. */
   def origin(place: Place): Origin = {

@@ -19,7 +19,6 @@ import org.apache.hadoop.util.Progressable
  * It is no `FilterFileSystem`, so that a method that is not here is unsupported, and does not reach `real`.
  */
 class Overlay(val real: FileSystem, uri: URI, conf: Configuration) extends FileSystem {
-  private val tree = new File(Rehearsal.scratch, "files")
   private val local = Overlays.rawLocal(conf)
   private var workingDirectory = real.getWorkingDirectory
 
@@ -31,7 +30,7 @@ class Overlay(val real: FileSystem, uri: URI, conf: Configuration) extends FileS
     val path: Path = makeQualified(spelt)
     val place: Place = Place.of(path)
     val isWritable: Boolean = Rehearsal.isWritable(place)
-    val own: File = place.under(tree)
+    val own: File = place.under(Overlay.tree)
     def ownPath: Path = new Path(own.toURI)
 
     def below: Option[(FileSystem, Path)] = Links.origin(place) match {
@@ -220,4 +219,9 @@ class Overlay(val real: FileSystem, uri: URI, conf: Configuration) extends FileS
     real.addDelegationTokens(renewer, credentials)
 
   override def close(): Unit = try super.close() finally real.close()
+}
+
+object Overlay {
+  /** What the job has written. */
+  val tree = new File(Rehearsal.scratch, "files")
 }

@@ -18,6 +18,11 @@ object Overlays {
   /** The same, for the `FileContext` API. */
   def context(uri: URI, conf: Configuration): AbstractFileSystem = new ContextOverlay(FileSystem.newInstance(uri, conf), conf)
 
+  def reallyExists(path: Path, conf: Configuration): Boolean = path.getFileSystem(conf) match {
+    case overlay: Overlay => overlay.real.exists(path)
+    case _ => rawLocal(conf).exists(path)
+  }
+
   def rawLocal(conf: Configuration): FileSystem = {
     val files = new RawLocalFileSystem
     files.initialize(URI.create("file:///"), conf)

@@ -20,13 +20,19 @@ object Rehearsal {
   private val reported = ConcurrentHashMap.newKeySet[String]
 
   val scratch = new File(orders.get("scratch").asText)
-  val settings: Seq[(String, String)] =
-    orders.get("settings").fields.asScala.map(entry => entry.getKey -> entry.getValue.asText).toList
+  val samples: Place = Place.of(new Path(orders.get("samples").asText))
+  val settings: Seq[(String, String)] = pairs("settings")
+  /** The local sample to serve for each path, and the sample's metadata file for each table of an Iceberg catalog. */
+  val served: Seq[(String, String)] = pairs("served")
+  val servedByName: Seq[(String, String)] = pairs("served_by_name")
 
   private val allowed = texts(orders.get("allowed"))
   private val writable = new CopyOnWriteArraySet[Place](
     (texts(orders.get("own")) ++ allowed.filter(name => name.contains('/') && !name.startsWith("jdbc:")))
       .map(text => Place.of(new Path(text))).asJava)
+
+  private def pairs(key: String): Seq[(String, String)] =
+    orders.get(key).fields.asScala.map(entry => entry.getKey -> entry.getValue.asText).toList
 
   private def texts(array: JsonNode): Seq[String] = array.elements.asScala.map(_.asText).toList
 

@@ -2,29 +2,61 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import json
+import re
 import sys
+import threading
 from pathlib import Path
+from types import FrameType, ModuleType
+from typing import Any
 
 HERE = Path(__file__).parent
 CONNECT = "a Spark Connect server would run the job without the probe: use a master, such as local[*]"
+LIBRARY = re.compile(r"^<|[/\\](site-packages|dist-packages|pyspark|py4j|lib[/\\]python[\d.]+)[/\\]")
 
 
-def refuse_connect(*_arguments: object, **_options: object) -> None:
-    with (HERE.parent / "reports.jsonl").open("a", encoding="utf-8") as reports:
-        reports.write(json.dumps({"kind": "unguarded", "reason": CONNECT}) + "\n")
-    raise RuntimeError(CONNECT)
+def refuse_connect(module: ModuleType) -> None:
+    """A client of Spark Connect starts no JVM, so it must be stopped here."""
+
+    def refuse(*_arguments: object, **_options: object) -> None:
+        with (HERE.parent / "reports.jsonl").open("a", encoding="utf-8") as reports:
+            reports.write(json.dumps({"kind": "unguarded", "reason": CONNECT}) + "\n")
+        raise RuntimeError(CONNECT)
+
+    module.SparkConnectClient.__init__ = refuse
+
+
+def tell_lines(module: ModuleType) -> None:
+    """Before a call into the JVM, tells the probe which line of the user's code makes it."""
+    call, thread = module.JavaMember.__call__, threading.local()
+
+    def told(member: Any, *arguments: object) -> object:
+        frame: FrameType | None = sys._getframe(1)
+        while frame and (LIBRARY.search(frame.f_code.co_filename) or frame.f_code.co_filename == __file__):
+            frame = frame.f_back
+        site = frame and (frame.f_code.co_filename, frame.f_lineno)
+        if site and site != getattr(thread, "site", None):
+            thread.site = site
+            at = module.JavaMember("at", None, "z:org.apache.spark.sql.foreshock.Sites", member.gateway_client)
+            # The job may also talk to a JVM that is not Spark's.
+            with contextlib.suppress(module.Py4JError):
+                call(at, *site)
+        return call(member, *arguments)
+
+    module.JavaMember.__call__ = told
+
+
+CHANGES = {"pyspark.sql.connect.client.core": refuse_connect, "py4j.java_gateway": tell_lines}
 
 
 class Watcher:
-    """A client of Spark Connect starts no JVM, so it must be stopped here."""
+    """Sees each import."""
 
     def find_spec(self, name: str, path: list[str] | None, _target: object = None) -> object:
-        if name != "pyspark.sql.connect.client.core":
-            return None
-        spec = importlib.machinery.PathFinder.find_spec(name, path)
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in CHANGES else None
         if spec and spec.loader:
             spec.loader = Changing(spec.loader)  # type: ignore[assignment]
         return spec
@@ -33,16 +65,16 @@ class Watcher:
 class Changing:
     """A module's loader, which changes the module once it has run."""
 
-    def __init__(self, loader: object) -> None:
+    def __init__(self, loader: Any) -> None:
         self.loader = loader
 
     def __getattr__(self, name: str) -> object:
         return getattr(self.loader, name)
 
-    def exec_module(self, module: object) -> None:
+    def exec_module(self, module: ModuleType) -> None:
         # The loader of zip files gained `exec_module` only in Python 3.10.
-        exec(self.loader.get_code(module.__name__), vars(module))  # type: ignore[attr-defined]
-        vars(module)["SparkConnectClient"].__init__ = refuse_connect
+        exec(self.loader.get_code(module.__name__), vars(module))
+        CHANGES[module.__name__](module)
 
     def create_module(self, _spec: object) -> None:
         return None

@@ -127,6 +127,8 @@ def test_short_every_change_goes_to_scratch_or_is_refused(lake: Path, broker: so
     assert production() == before
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads((root / "seen.json").read_text()) == SEEN
+    found = done.stderr.rpartition("The job reads ")[2].partition(".\n")[0].split(", ")
+    assert {"appended", "delta", "db.t", "sales.berg"} <= set(found), done.stderr
     assert "the rows for `paid` were computed and dropped" in done.stderr
     assert pq.read_table(root / "allowed/three").num_rows == 3
     with pytest.raises(BlockingIOError):
@@ -153,11 +155,16 @@ def test_short_a_jar_leaves_the_files_alone_from_executors_too(lake: Path, carel
 
 
 @pytest.mark.skipif(RELEASE != "3.5", reason="the AWS jars are those of Spark 3.5's Hadoop")
-def test_short_a_bucket_is_left_alone(lake: Path, careless: list[object], tmp_path_factory) -> None:
+def test_short_a_bucket_is_left_alone(lake: Path, careless: list[object], tmp_path_factory, monkeypatch) -> None:
     with servers.seaweedfs(tmp_path_factory.mktemp("s3")) as store:
         store.upload("open/lake", lake)
+        url = f"http://127.0.0.1:{store.s3}"
+        keys = {"ACCESS_KEY_ID": servers.WRITER_KEY, "SECRET_ACCESS_KEY": servers.WRITER_SECRET}
+        for name, value in (keys | {"ENDPOINT_URL": url, "METADATA_ENDPOINT": url, "REGION": "us-east-1"}).items():
+            monkeypatch.setenv(f"AWS_{name}", value)
+        monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
         s3a = {
-            "endpoint": f"http://127.0.0.1:{store.s3}",
+            "endpoint": url,
             "endpoint.region": "us-east-1",
             "path.style.access": "true",
             "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
@@ -173,6 +180,7 @@ def test_short_a_bucket_is_left_alone(lake: Path, careless: list[object], tmp_pa
         done = rehearse(lake, "--", *job)
         assert store.listing("open") == before and len(before) == 6
         assert done.returncode == 0, done.stdout + done.stderr
+        assert "The job reads orders, context." in done.stderr
         # The same keys do change the bucket, once they may.
         rehearse(lake, "--allow-write=s3a://open/lake/context", "--", *job)
         assert set(before) - set(store.listing("open")) == {"lake/context/0.parquet"}
@@ -185,7 +193,7 @@ def test_short_a_job_without_the_probe_does_not_write(lake: Path, careless: list
     (lake.parent / "cluster.conf").write_text("spark.submit.deployMode cluster\nspark.master spark://127.0.0.1:1\n")
     in_cluster = ["spark-submit", "--properties-file", "cluster.conf", *job]
     connect = "from pyspark.sql import SparkSession; SparkSession.builder.remote('sc://127.0.0.1:1').getOrCreate()"
-    cases = [(cleared, "TheProbeIsNotInThisJvm"), (in_cluster, "use --deploy-mode client")]
+    cases = [(cleared, "the probe did not reach"), (in_cluster, "use --deploy-mode client")]
     cases += [([sys.executable, "-c", connect, "{data}"], "Spark Connect")] * (RELEASE != "3.5")
     for command, message in cases:
         done = rehearse(lake, "--", *command)

@@ -38,7 +38,7 @@ def rehearse(folder, *arguments):
 def test_short_rehearsal_forecasts_production(orders, tmp_path):
     done = rehearse(tmp_path, orders, "--narrow=1", "--", *SUBMIT, "{data}", "{output}", TOTALS)
     assert done.returncode == 0, done.stderr
-    assert "warning" not in done.stderr
+    assert "warning" not in done.stderr, done.stderr
     forecast = json.loads(done.stdout)
     runs = forecast["rehearsal"]["runs"]
     assert len(runs) == 2 and sum(run["rows"] for run in runs) <= ROWS / 10

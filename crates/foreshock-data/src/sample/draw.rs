@@ -49,7 +49,8 @@ pub(super) fn all(
             ..SampledTable::default()
         };
         let cannot_write = || format!("cannot write the sample of {}", source.table.name);
-        let mut writer = Writer::new(&source.table, folder.join(&source.table.name)).with_context(cannot_write)?;
+        let mut writer =
+            Writer::new(&source.table, &source.parts, folder.join(&source.table.name)).with_context(cannot_write)?;
         let (wanted, mut held) = (referred.clone(), ByHash::<()>::default());
         let start =
             |piece| Drawn { thinning: ranks.thinning(table, piece), seen: ByHash::default(), candidates: Vec::new() };
@@ -72,7 +73,7 @@ pub(super) fn all(
                     );
                 }
                 result.rows += Rows(batch.rows as u64);
-                writer.write(&source.table.files[piece.file].entry.partition, &batch).with_context(cannot_write)?;
+                writer.write(&source.table.files[piece.file].entry, &batch).with_context(cannot_write)?;
             }
             Ok(())
         })?;

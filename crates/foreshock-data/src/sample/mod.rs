@@ -60,6 +60,7 @@ pub struct Sampled {
 /// A table to draw from.
 struct Source<'a> {
     table: Table,
+    parts: Vec<String>,
     slice: Option<&'a Slice>,
     profile: TableProfile,
     on_progress: OnProgress<'a>,
@@ -102,6 +103,13 @@ impl Source<'_> {
     }
 }
 
+impl TableSource {
+    /// Fails if the table cannot be opened, or its sample could not be written. It reads no rows.
+    pub fn check_can_be_sampled(&self, options: &ReadOptions) -> Result<()> {
+        write::check(&Table::open(self, options, None)?)
+    }
+}
+
 /// Writes a folder for each table into `options.output`: all of them, or none.
 pub fn sample(sources: &[TableSource], options: &SampleOptions, on_progress: OnProgress) -> Result<Sampled> {
     ensure!(options.rows.0 > 0, "--rows must be at least 1");
@@ -112,7 +120,9 @@ pub fn sample(sources: &[TableSource], options: &SampleOptions, on_progress: OnP
     tables.iter().try_for_each(write::check)?;
     let mut warnings = Vec::new();
     let mut links = keys::Links::given(&tables, options, &mut warnings)?;
-    let sources = survey(tables, &links, options, on_progress, &mut warnings)?;
+    let given = sources;
+    let mut sources = survey(tables, &links, options, on_progress, &mut warnings)?;
+    sources.iter_mut().zip(given).for_each(|(source, given)| source.parts.clone_from(&given.parts));
     let keys_are_assumed = links.assume_if_empty(&sources) && options.usage.is_none();
     let design = design::Design::new(&sources, &links, options.rows, &mut warnings);
     let ranks = ranks::Ranks::new(&sources, &design, options)?;
@@ -147,7 +157,7 @@ fn survey<'a>(
     Ok(opened
         .into_iter()
         .zip(profiles)
-        .map(|((table, slice), profile)| Source { table, slice, profile, on_progress })
+        .map(|((table, slice), profile)| Source { table, parts: Vec::new(), slice, profile, on_progress })
         .collect())
 }
 

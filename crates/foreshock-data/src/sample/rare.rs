@@ -23,6 +23,10 @@ enum Trait {
     /// Accepted by this set of casts.
     Castable(u8),
     Value(u64),
+    Empty,
+    /// A text with, or without, a character of the class with this number.
+    Holds(u32),
+    Lacks(u32),
 }
 
 impl Trait {
@@ -35,9 +39,46 @@ impl Trait {
             Trait::Longest => (4, 0),
             Trait::Castable(set) => (5, set.into()),
             Trait::Value(hash) => (6, hash),
+            Trait::Empty => (7, 0),
+            Trait::Holds(class) => (7, u64::from(class) + 64),
+            Trait::Lacks(class) => (7, u64::from(class) + 128),
         };
         mix(mix((column as u64) << 3 | tag) ^ detail)
     }
+}
+
+/// For each byte, the bit of its class: small letters, capitals, digits, controls, all beyond ASCII, and each other
+/// character by itself.
+const CLASSES: [u64; 256] = {
+    let (mut classes, mut byte, mut next) = ([0; 256], 0, 5);
+    while byte < 256 {
+        classes[byte] = 1
+            << match byte as u8 {
+                b'a'..=b'z' => 0,
+                b'A'..=b'Z' => 1,
+                b'0'..=b'9' => 2,
+                0..=31 | 127 => 3,
+                128.. => 4,
+                _ => {
+                    next += 1;
+                    next - 1
+                }
+            };
+        byte += 1;
+    }
+    classes
+};
+/// The class of a text that starts or ends with a space.
+const PADDED: u64 = 1 << 63;
+
+/// What code that parses a text stumbles over: an address without its `@`, a quote, an accent, a trailing space.
+fn classes(text: &[u8]) -> u64 {
+    let padded = if text.starts_with(b" ") || text.ends_with(b" ") { PADDED } else { 0 };
+    text.iter().fold(padded, |set, byte| set | CLASSES[usize::from(*byte)])
+}
+
+fn bits(set: u64) -> impl Iterator<Item = u32> {
+    (0..u64::BITS).filter(move |bit| set >> bit & 1 == 1)
 }
 
 /// Calls `found` with the kind and the row of the batch's rows that are of a rare kind. `kept` rows are preferred.
@@ -81,6 +122,16 @@ fn find_in(
     match &values {
         Values::Bytes(texts) => {
             first(Trait::Widest, rows().find(|row| Some(texts.get(*row).len()) == widest));
+            first(Trait::Empty, rows().find(|row| texts.get(*row).is_empty()));
+            // An empty text lacks everything, and would stand in for all the others.
+            let (sets, mut held, mut lacked) = (texts.map(classes), 0, 0);
+            for (row, set) in rows().map(|row| (row, sets[row])).filter(|(_, set)| *set != 0) {
+                if set & !held != 0 || !set & !lacked != 0 {
+                    bits(set & !held).for_each(|class| first(Trait::Holds(class), Some(row)));
+                    bits(!set & !lacked).for_each(|class| first(Trait::Lacks(class), Some(row)));
+                    (held, lacked) = (held | set, lacked | !set);
+                }
+            }
             if column.casts.iter().any(|failures| failures.count.0 > 0 && failures.count < table.rows - column.nulls) {
                 let (sets, mut seen) = (texts.map(|text| accepted(text).0), [false; 256]);
                 for row in rows().filter(|row| !std::mem::replace(&mut seen[usize::from(sets[*row])], true)) {

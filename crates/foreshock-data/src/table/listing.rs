@@ -63,7 +63,20 @@ fn is_hidden(relative: &str) -> bool {
     })
 }
 
-pub(super) fn list(location: &Location, options: &ReadOptions, depth: Depth) -> Result<Listing> {
+/// The files of these parts of a table, as if the table had been listed.
+fn list_parts(table: &Location, parts: &[String]) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    for part in parts {
+        let location = table.join(part);
+        for mut file in location.list()? {
+            file.relative = if file.location == location { part.clone() } else { format!("{part}/{}", file.relative) };
+            files.push(file);
+        }
+    }
+    Ok(files)
+}
+
+pub(super) fn list(location: &Location, parts: &[String], options: &ReadOptions, depth: Depth) -> Result<Listing> {
     let root = root_of(location);
     // A store may refuse to say what lies above the prefix that the user may read.
     let holds = |folder: &Location, name: &str| folder.join(name).is_dir().unwrap_or(false);
@@ -73,7 +86,12 @@ pub(super) fn list(location: &Location, options: &ReadOptions, depth: Depth) -> 
             "{root} is a Delta table, whose folders also hold deleted rows. Give the table's own folder, and choose \
              rows with --where"
         );
-        return super::delta::list(&root, depth);
+        let mut listing = super::delta::list(&root, depth)?;
+        let folders: HashSet<&str> = parts.iter().map(String::as_str).collect();
+        let is_wanted =
+            |file: &File| file.relative.match_indices('/').any(|(end, _)| folders.contains(&file.relative[..end]));
+        listing.entries.retain(|entry| parts.is_empty() || is_wanted(&entry.file));
+        return Ok(listing);
     }
     if is_iceberg_metadata(location) {
         return super::iceberg::list(location, depth);
@@ -90,7 +108,7 @@ pub(super) fn list(location: &Location, options: &ReadOptions, depth: Depth) -> 
              choose rows with --where"
         );
     }
-    let mut files = location.list()?;
+    let mut files = if parts.is_empty() { location.list()? } else { list_parts(location, parts)? };
     let lakehouse = files.iter().find_map(|file| lakehouse_of(&file.relative));
     match lakehouse.or(holds(&root, ".hoodie").then_some("Hudi")) {
         Some("Hudi") => {
@@ -105,7 +123,7 @@ pub(super) fn list(location: &Location, options: &ReadOptions, depth: Depth) -> 
     if let Some(committed) = committed {
         let why = "its streaming sink never committed";
         left_out.extend(leave_out(&mut files, |file| !committed.contains(&file.location.name()), why));
-    } else if root == *location && is_flat(&files) {
+    } else if root == *location && parts.is_empty() && is_flat(&files) {
         let why = "Spark reads only with recursiveFileLookup; for those, end the path with /**";
         left_out.extend(leave_out(&mut files, |file| file.relative.contains('/'), why));
     }

@@ -173,6 +173,7 @@ pub(crate) struct Piece {
 impl Table {
     /// Lists the table and reads its footers. Partitions outside `slice` are left out unopened.
     pub fn open(source: &TableSource, options: &ReadOptions, slice: Option<&Slice>) -> Result<Table> {
+        let options = source.reading.as_ref().unwrap_or(options);
         let listing = pruned_listing(source, options, slice, Depth::Rows)?;
         let (format, keep_footer) = (listing.format, listing.entries.len() <= MOST_FOOTERS_KEPT);
         let open = |entry: &Entry| guarded(&entry.file, || open_file(&entry.file, format, options, keep_footer));
@@ -339,7 +340,7 @@ impl Table {
 }
 
 fn pruned_listing(source: &TableSource, options: &ReadOptions, slice: Option<&Slice>, depth: Depth) -> Result<Listing> {
-    let mut listing = listing::list(&source.location, options, depth)?;
+    let mut listing = listing::list(&source.location, &source.parts, options, depth)?;
     if let Some(slice) = slice {
         partitions::prune(&mut listing, slice)?;
         if listing.format == Format::Iceberg {

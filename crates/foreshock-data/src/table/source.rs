@@ -15,6 +15,10 @@ pub struct TableSource {
     pub name: Option<String>,
     /// Where it is.
     pub location: Location,
+    /// The files and folders below `location` to read. Empty for all.
+    pub parts: Vec<String>,
+    /// How to read this table, in place of what is said of all.
+    pub reading: Option<ReadOptions>,
 }
 
 impl TableSource {
@@ -42,7 +46,7 @@ impl TableSource {
 
 impl From<Location> for TableSource {
     fn from(location: Location) -> Self {
-        Self { name: None, location }
+        Self { name: None, location, parts: Vec::new(), reading: None }
     }
 }
 
@@ -56,7 +60,7 @@ impl FromStr for TableSource {
         match text.split_once('=') {
             // A partition folder, such as `day=2025-01-01`, is a path first.
             Some((name, path)) if is_name(name) && !std::path::Path::new(text).exists() => {
-                Ok(Self { name: Some(name.to_owned()), location: path.parse()? })
+                Ok(Self { name: Some(name.to_owned()), ..path.parse::<Location>()?.into() })
             }
             _ => Ok(text.parse::<Location>()?.into()),
         }

@@ -15,7 +15,8 @@ use crate::common::{Scratch, corpus, foreshock};
 const ORDERS: &str = "id,day,amount,note\n1,2025-01-02,10.5,a b\n2,2025-01-03,,\"x, y\"\n3,2025-01-03,N/A,a b\n";
 
 fn profile(args: &[&str]) -> Value {
-    foreshock(&[&["profile", "--format", "json"], args].concat()).exits(0).json()["tables"][0].clone()
+    let values: &[&str] = if args.contains(&"--no-values") { &[] } else { &["--values"] };
+    foreshock(&[&["profile", "--format", "json"], values, args].concat()).exits(0).json()["tables"][0].clone()
 }
 
 fn column<'a>(table: &'a Value, name: &str) -> &'a Value {

@@ -7,6 +7,7 @@ object Careless {
     val Array(lake, data) = arguments
     val spark = SparkSession.builder().config("spark.eventLog.enabled", "false").getOrCreate()
     val files = new Path(lake).getFileSystem(spark.sparkContext.hadoopConfiguration)
+    assert(spark.read.parquet(s"$lake/context").count() == 10)
     spark.read.parquet(s"$data/orders").limit(3).write.mode("overwrite").parquet(s"$lake/overwritten")
     spark.range(3).write.mode("append").parquet(s"$lake/appended")
     spark.range(3).write.csv(s"$lake/csv")

@@ -204,7 +204,7 @@ def drop_database() -> object:
 
 @case
 def allowed() -> None:
-    three.write.parquet(f"{root}/allowed/three")
+    three.write.mode("overwrite").parquet(f"{root}/allowed/three")
 
 
 Path(out).write_text(json.dumps(seen))

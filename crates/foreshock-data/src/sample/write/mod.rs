@@ -16,7 +16,7 @@ use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::table::partitions::NULL_FOLDER;
-use crate::table::{Batch, Format, Table, schema};
+use crate::table::{Batch, Entry, Format, Table, schema};
 
 /// A large sample is cut into files of about this many rows, so that Spark reads it in parallel.
 const ROWS_PER_FILE: usize = 1 << 20;
@@ -53,6 +53,8 @@ struct Written {
 
 pub(super) struct Writer<'a> {
     table: &'a Table,
+    /// The parts of the table that are read. The sample has a folder for each, so that it can stand in for that part.
+    parts: &'a [String],
     folder: PathBuf,
     /// Without the partition columns, except in Iceberg.
     schema: SchemaRef,
@@ -82,22 +84,26 @@ fn escaped(name: &str) -> String {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(table: &'a Table, folder: PathBuf) -> Result<Self> {
+    pub fn new(table: &'a Table, parts: &'a [String], folder: PathBuf) -> Result<Self> {
         fs::create_dir(&folder)?;
         let as_stored =
             |field: &FieldRef| if table.format == Format::Orc { columnar::orc_field(field) } else { field.clone() };
         let stored = if table.format == Format::Iceberg { table.fields.len() } else { table.first_partition() };
         let schema = Arc::new(Schema::new(table.fields[..stored].iter().map(as_stored).collect::<Vec<_>>()));
-        Ok(Self { table, folder, schema, files: Vec::new(), open: None })
+        Ok(Self { table, parts, folder, schema, files: Vec::new(), open: None })
     }
 
-    /// `batch` has all the table's columns, and its rows are of this one partition.
-    pub fn write(&mut self, partition: &[Option<String>], batch: &Batch) -> Result<()> {
+    /// `batch` has all the table's columns, and its rows are of this one file.
+    pub fn write(&mut self, from: &Entry, batch: &Batch) -> Result<()> {
         if batch.rows == 0 {
             return Ok(());
         }
-        if self.files.last().is_none_or(|file| file.partition != partition || file.rows >= ROWS_PER_FILE) {
-            self.start_file(partition)?;
+        let folders = self.folders(from);
+        let is_elsewhere = |file: &Written| {
+            file.partition != from.partition || file.path.strip_prefix(&folders).is_none_or(|name| name.contains('/'))
+        };
+        if self.files.last().is_none_or(|file| is_elsewhere(file) || file.rows >= ROWS_PER_FILE) {
+            self.start_file(from)?;
         }
         let columns =
             batch.columns.iter().zip(self.schema.fields()).map(|(column, field)| cast(column, field.data_type()));
@@ -108,14 +114,26 @@ impl<'a> Writer<'a> {
         self.open.iter_mut().try_for_each(|encoder| encoder.write(&records))
     }
 
-    fn start_file(&mut self, partition: &[Option<String>]) -> Result<()> {
-        self.open.take().map(Encoder::finish).transpose()?;
+    /// Where the rows of a file go, with a closing `/`.
+    fn folders(&self, from: &Entry) -> String {
+        let relative = &from.file.relative;
         let folder = |(field, value): (&FieldRef, &Option<String>)| {
             format!("{}={}/", escaped(field.name()), value.as_deref().map_or(NULL_FOLDER.to_owned(), escaped))
         };
-        let folders: String =
-            self.table.fields[self.table.first_partition()..].iter().zip(partition).map(folder).collect();
-        let folders = if self.table.format == Format::Iceberg { "data/".to_owned() } else { folders };
+        if self.table.format == Format::Iceberg {
+            "data/".to_owned()
+        } else if self.parts.is_empty() || self.table.format == Format::Delta {
+            self.table.fields[self.table.first_partition()..].iter().zip(&from.partition).map(folder).collect()
+        } else if self.parts.contains(relative) {
+            format!("{relative}/")
+        } else {
+            relative[..relative.rfind('/').map_or(0, |end| end + 1)].to_owned()
+        }
+    }
+
+    fn start_file(&mut self, from: &Entry) -> Result<()> {
+        self.open.take().map(Encoder::finish).transpose()?;
+        let folders = self.folders(from);
         fs::create_dir_all(self.folder.join(&folders))?;
         let model = self.table.files.first().map(|file| &file.contents);
         let codec = model.and_then(|contents| contents.codec.as_deref());
@@ -131,7 +149,7 @@ impl<'a> Writer<'a> {
             Format::Orc => columnar::orc(file, &self.schema, codec)?,
             Format::Csv | Format::Json => text::start(file, &self.schema, model)?,
         });
-        self.files.push(Written { path, partition: partition.to_vec(), rows: 0 });
+        self.files.push(Written { path, partition: from.partition.clone(), rows: 0 });
         Ok(())
     }
 
@@ -139,7 +157,7 @@ impl<'a> Writer<'a> {
     pub fn finish(mut self, home: &Path) -> Result<()> {
         // Spark needs a file to learn even an empty table's schema.
         if let Some(first) = self.table.files.first().filter(|_| self.files.is_empty()) {
-            self.start_file(&first.entry.partition)?;
+            self.start_file(&first.entry)?;
         }
         self.open.take().map(Encoder::finish).transpose()?;
         match &self.table.declared.iceberg {

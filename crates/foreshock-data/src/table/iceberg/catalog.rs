@@ -110,7 +110,7 @@ impl Catalog {
             }
         })?;
         let location = super::metadata::local_path(&loaded.metadata_location).parse()?;
-        Ok(TableSource { name: source.name.or(Some(whole)), location })
+        Ok(TableSource { name: source.name.or(Some(whole)), location, ..source })
     }
 }
 

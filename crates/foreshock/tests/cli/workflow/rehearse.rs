@@ -93,6 +93,41 @@ fn what_the_probe_refused_is_an_error_and_no_failure_of_the_job() {
     assert!(swallowed.stderr.contains("the job went on after an error: DropTable"), "{}", swallowed.stderr);
 }
 
+/// Reports a scan of one day of `lake/clicks` until a sample is served there, as the probe would.
+const UNCHANGED: &str = r#"
+probe=$(dirname "$(echo "$PYTHONPATH" | cut -d: -f1)")
+table=$(pwd -P)/lake/clicks
+sed -e "s|/corpus/[a-z0-9-]*|$(dirname "$table")|g" recorded.log > "$probe/../events/app"
+grep -q "day=2" "$probe/orders.json" || cat > "$probe/reports.jsonl" <<END
+{"kind":"read","format":"csv","roots":["$table"],"folders":["$table/day=2"],"options":{"header":"true"},"has_own_endpoint":false}
+END
+echo '{"kind":"cut","source":"crm.users"}' >> "$probe/reports.jsonl"
+"#;
+
+#[test]
+fn the_partitions_that_a_job_reads_are_sampled_once_with_their_odd_rows() {
+    let scratch = Scratch::new();
+    let odd = ["u1.a.org", "u1@a.org ", "ü1@a.org", "u'1@a.org"];
+    let email = |row: usize| odd.get(row.wrapping_sub(15_000)).map_or(format!("u{row}@a.org"), |text| text.to_string());
+    let rows: String = (0..40_000).map(|row| format!("{},{},{}\n", row % 4000, row % 300, email(row))).collect();
+    for day in [1, 2] {
+        scratch.write(&format!("lake/clicks/day={day}/0.csv"), format!("user_id,dwell_s,email\n{rows}"));
+    }
+    scratch.write("recorded.log", dev_log());
+    scratch.write("job.sh", UNCHANGED);
+    let run = |flags: &[&str]| within(&scratch, &[&["rehearse"], flags, &["--", "sh", "job.sh"]].concat());
+    let result = run(&["--format=json"]).exits(0).json();
+    assert_eq!((&result["inputs"][0]["rows"], &result["rehearsal"]["tables"][0]), (&40_000.into(), &"clicks".into()));
+    assert_eq!((&result["verdict"], &result["rehearsal"]["limited"][0]), (&"unknown".into(), &"crm.users".into()));
+    let sample = scratch.path(".foreshock/rehearsal/runs/10000/data/clicks");
+    let drawn = std::fs::read_to_string(format!("{sample}/day=2/part-00000.csv")).unwrap();
+    assert!(odd.iter().all(|text| drawn.contains(text)) && !Path::new(&format!("{sample}/day=1")).exists());
+    assert!(run(&[]).exits(0).prints("The time was").stderr.contains("Reusing the sample"));
+    scratch.write("lake/clicks/day=2/1.csv", "user_id,dwell_s,email\n1,1,a\n");
+    assert!(run(&[]).exits(0).stderr.contains("Drawing a sample"));
+    run(&["-o", "lake/clicks/day=2/forecast.json"]).exits(2);
+}
+
 #[test]
 fn the_work_folder_is_its_owners_alone() {
     let scratch = project("");

@@ -17,11 +17,11 @@ use crate::overwrite::{self, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Production's tables: files, folders, quoted globs or URLs; write NAME=PATH to name a table
-    #[arg(required = true, value_name = "TABLE")]
+    /// Tables to put under {data}: files, folders, quoted globs or URLs; write NAME=PATH to name one [default: those that the job reads]
+    #[arg(value_name = "TABLE")]
     pub tables: Vec<TableSource>,
 
-    /// The job's command, with {data} for the folder of its tables and {output} for where it writes
+    /// The job's command, as it is; {data} may stand for a folder of the samples, and {output} for a scratch path
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub command: Vec<String>,
 
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = ".foreshock/rehearsal")]
     pub work_dir: PathBuf,
 
-    /// Start again instead of resuming
+    /// Start again, with new samples, instead of resuming
     #[arg(long)]
     pub restart: bool,
 
@@ -95,7 +95,7 @@ struct Target {
     forecast_flag: Vec<String>,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Samples")]
 pub struct Sampling {
     /// A join that must still match, such as events.user_id=users.id; may be repeated
@@ -132,11 +132,20 @@ impl Args {
     }
 
     fn spare_inputs(&self, flags: &ForecastArgs) -> Result<()> {
-        let tables = self.tables.iter().map(|table| Input::Table(table.location.clone()));
-        let words = self.command.iter().flat_map(|word| word.split([',', '=']));
-        let jobs_files = words.map(|word| Input::File(PathBuf::from(word).into()));
-        let outputs = self.format.files().chain(&self.output).cloned().chain(workspace::own_files(&self.work_dir));
-        overwrite::refuse(outputs, tables.chain(jobs_files).chain(flags.inputs()))
+        let words = || self.command.iter().flat_map(|word| word.split([',', '=']));
+        let inputs = || words().map(|word| Input::File(PathBuf::from(word).into())).chain(flags.inputs());
+        overwrite::refuse(self.format.files().chain(&self.output), inputs())?;
+        overwrite::refuse(workspace::own_files(&self.work_dir), inputs())?;
+        self.spare_tables(&self.tables)
+    }
+
+    /// Fails if the rehearsal itself would write into one of these.
+    pub fn spare_tables(&self, tables: &[TableSource]) -> Result<()> {
+        let files = |table: &TableSource| match &table.parts[..] {
+            [] => vec![Input::Table(table.location.clone())],
+            parts => parts.iter().map(|part| Input::Table(table.location.join(part))).collect(),
+        };
+        overwrite::refuse(self.format.files().chain(&self.output), tables.iter().flat_map(files))
     }
 
     /// The flags of `forecast` that describe production's cluster.

@@ -5,84 +5,103 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use foreshock_io::Location;
-use foreshock_spark::conf::redact;
-use foreshock_types::{Failure, FailureKind, Millis, Operator, Place, Profile, Run};
+use foreshock_spark::conf::looks_secret;
+use foreshock_types::settings::REDACTED;
+use foreshock_types::{Failure, FailureKind, Millis, Place, Run};
 
-use super::probe::{Probe, Reports};
+use super::found::Served;
+use super::probe::{Probe, Reports, TRIPWIRE};
 use super::process::Process;
-use super::template::{DATA, Invocation, Template};
+use super::sites::Sites;
+use super::template::{Invocation, Template};
 use super::workspace::{Step, remove};
 use crate::output;
 use crate::progress::Progress;
 
-/// Enough of the console for the end of a stack trace.
-const CONSOLE_BYTES: u64 = 64 << 10;
+/// Enough of the console for the stack traces of a failure.
+const CONSOLE_BYTES: u64 = 1 << 20;
 const CONSOLE_LINES: usize = 12;
 
+/// How to run the job.
+pub struct Job {
+    pub template: Template,
+    pub probe: Probe,
+    /// What it may really change.
+    pub allowed: Vec<String>,
+    pub deadline: Option<Instant>,
+}
+
 pub enum Outcome {
-    Passed { run: Box<Run>, took: Millis },
+    Passed { took: Millis },
     Failed { failure: Failure, console: String },
     OutOfTime,
 }
 
-pub fn run(
-    template: &Template,
-    probe: &Probe,
-    step: &Step,
-    allowed: &[String],
-    deadline: Option<Instant>,
-) -> Result<Outcome> {
-    for folder in [step.scratch(), step.events()] {
-        remove(&folder)?;
-        fs::create_dir_all(folder)?;
-    }
-    let invocation = template.fill(&step.data(), &step.output());
-    output::note(format!("$ {}", invocation.shown()));
-    let installed = probe.install(step, allowed)?;
-    let mut command = invocation.command();
-    installed.attach(&mut command)?;
-    let progress = Progress::spinner(&format!("running the job; it prints to {}", step.console().display()));
-    let start = Instant::now();
-    let mut process = Process::start(command, &step.console())?;
-    let status = loop {
-        match process.poll()? {
-            Some(status) => break status,
-            None if deadline.is_some_and(|deadline| Instant::now() > deadline) => return Ok(Outcome::OutOfTime),
-            None => {}
+impl Job {
+    pub fn run(&self, step: &Step, served: &Served) -> Result<Outcome> {
+        for folder in [step.scratch(), step.events()] {
+            remove(&folder)?;
+            fs::create_dir_all(folder)?;
         }
-    };
-    let took = Millis::from_seconds(start.elapsed().as_secs_f64());
-    drop((process, progress));
-    let reports = Reports::of(step)?;
-    if status.success() {
-        reports.warn();
-        let log = log_of(step).map_err(|error| anyhow!("{error}{}", probe.advice()))?;
-        return Ok(Outcome::Passed { run: Box::new(read(&log)?), took });
-    }
-    reports.ensure_none_refused()?;
-    let console = console_end(&step.console(), &invocation)?;
-    let run = log_of(step).and_then(|log| read(&log)).ok();
-    let Some(run) = run.filter(|run| run.failure.is_some() || !run.jobs.is_empty()) else {
-        bail!(
-            "the job ended ({status}) before Spark ran anything. The end of {}:\n{console}{}",
-            step.console().display(),
-            probe.advice()
+        let invocation = self.template.fill(&step.data(), &step.output());
+        output::note(format!("$ {}", invocation.shown()));
+        let installed = self.probe.install(step, served, &self.allowed)?;
+        let mut command = invocation.command();
+        installed.attach(&mut command)?;
+        let progress = Progress::spinner(&format!("running the job; it prints to {}", step.console().display()));
+        let start = Instant::now();
+        let mut process = Process::start(command, &step.console())?;
+        let status = loop {
+            match process.poll()? {
+                Some(status) => break status,
+                None if self.deadline.is_some_and(|deadline| Instant::now() > deadline) => {
+                    return Ok(Outcome::OutOfTime);
+                }
+                None => {}
+            }
+        };
+        let took = Millis::from_seconds(start.elapsed().as_secs_f64());
+        drop((process, progress));
+        if status.success() {
+            let log = log_of(step).map_err(|error| anyhow!("{error}{}", self.probe.advice()))?;
+            if let Some(failure) = read(&log)?.failure {
+                output::warn(format!("the job ended well, though a query of it failed: {}", failure.message));
+            }
+            return Ok(Outcome::Passed { took });
+        }
+        Reports::of(step)?.ensure_none_refused()?;
+        let printed = printed(step)?;
+        let run = log_of(step).and_then(|log| read(&log)).ok();
+        ensure!(
+            run.is_some() || !TRIPWIRE.split('=').next_back().is_some_and(|class| printed.contains(class)),
+            "the probe did not reach Spark's JVM, so Spark was kept from starting. The command must pass \
+             JAVA_TOOL_OPTIONS or SPARK_SUBMIT_OPTS on to a spark-submit on this machine"
         );
-    };
-    Ok(match run.failure {
-        Some(failure) => Outcome::Failed { failure, console: String::new() },
-        None => {
-            let kind =
-                if console.contains("OutOfMemoryError") { FailureKind::DriverOutOfMemory } else { FailureKind::Other };
-            let message = format!("the job ended ({status}) with no error in its event log");
-            Outcome::Failed { failure: Failure { kind, message, location: None, place: Place::default() }, console }
-        }
-    })
+        let console = last_lines(&printed, &invocation);
+        let Some(run) = run.filter(|run| run.failure.is_some() || !run.jobs.is_empty()) else {
+            let at = Sites::default().of_failure(&printed, &Place::default()).map(|at| format!(" at {at}"));
+            bail!(
+                "the job ended ({status}){} before Spark ran anything. The end of {}:\n{console}{}",
+                at.unwrap_or_default(),
+                step.console().display(),
+                self.probe.advice()
+            );
+        };
+        Ok(match run.failure {
+            Some(failure) => Outcome::Failed { failure, console: String::new() },
+            None => {
+                let is_heap = printed.contains("OutOfMemoryError");
+                let kind = if is_heap { FailureKind::DriverOutOfMemory } else { FailureKind::Other };
+                let message = format!("the job ended ({status}) with no error in its event log");
+                Outcome::Failed { failure: Failure { kind, message, place: Place::default(), location: None }, console }
+            }
+        })
+    }
 }
 
-fn read(log: &Path) -> Result<Run> {
+pub fn read(log: &Path) -> Result<Run> {
     foreshock_log::read(&Location::from(log))
 }
 
@@ -100,36 +119,23 @@ pub fn log_of(step: &Step) -> Result<PathBuf> {
     }
 }
 
-/// The job's last lines, without stack frames, Spark's chatter, or anything that looks like a secret.
-fn console_end(path: &Path, invocation: &Invocation) -> Result<String> {
-    let mut file = File::open(path)?;
+/// The end of the job's console, as it is.
+pub fn printed(step: &Step) -> Result<String> {
+    let mut file = File::open(step.console())?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(CONSOLE_BYTES)))?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    let text = invocation.redacted(&String::from_utf8_lossy(&bytes));
-    let is_noise = |line: &str| line.trim().is_empty() || line.starts_with('\t') || line.contains(" INFO ");
-    let lines: Vec<_> = text.lines().filter(|line| !is_noise(line)).collect();
-    let last = &lines[lines.len().saturating_sub(CONSOLE_LINES)..];
-    Ok(last.iter().map(|line| redact("", line)).collect::<Vec<_>>().join("\n"))
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Warns of what would make the run no rehearsal of production.
-pub fn warn_about(run: &Run, step: &Step, sample: &Profile) {
-    let data = step.data().display().to_string();
-    let mut elsewhere = Vec::new();
-    for query in &run.queries {
-        query.initial_plan.walk(&mut |node| {
-            if let Operator::Scan(scan) = &node.operator
-                && scan.location.as_ref().is_some_and(|place| !place.replace("%20", " ").contains(&data))
-            {
-                elsewhere.extend(scan.table.clone().filter(|table| sample.table(table).is_some()));
-            }
-        });
-    }
-    if let Some(table) = elsewhere.first() {
-        output::warn(format!("the job reads a table `{table}` that is not the sample under {DATA}"));
-    }
-    if let Some(failure) = &run.failure {
-        output::warn(format!("the job ended well, though a query of it failed: {}", failure.message));
-    }
+/// Without stack frames, Spark's chatter, values, or anything that looks like a secret.
+fn last_lines(printed: &str, invocation: &Invocation) -> String {
+    let text = invocation.redacted(printed);
+    let is_noise = |line: &str| {
+        let is_frame = line.starts_with('\t') || line.starts_with("    ") || line.starts_with("  File \"");
+        line.trim().is_empty() || is_frame || line.contains(" INFO ") || line.starts_with("Picked up ")
+    };
+    let lines: Vec<_> = text.lines().filter(|line| !is_noise(line)).collect();
+    let safe = |line: &&str| if looks_secret("", line) { REDACTED.into() } else { foreshock_log::conceal_error(line) };
+    lines[lines.len().saturating_sub(CONSOLE_LINES)..].iter().map(safe).collect::<Vec<_>>().join("\n")
 }

@@ -1,75 +1,66 @@
 //! `foreshock rehearse`: the whole method in one command.
 
 mod args;
+mod found;
 mod job;
 mod probe;
 mod process;
+mod report;
+mod sites;
 mod sizes;
 mod suspects;
 mod tables;
 mod template;
 mod workspace;
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use foreshock_io::Location;
-use foreshock_report::Table;
 use foreshock_report::chart::Unit;
-use foreshock_report::views::forecasts::{self, interval};
-use foreshock_types::forecast::Forecast;
-use foreshock_types::{Failure, Millis, Profile, Rows};
-use serde::Serialize;
-use serde_json::json;
+use foreshock_report::views::forecasts::interval;
+use foreshock_types::forecast::{Forecast, Unknown};
+use foreshock_types::usage::Usage;
+use foreshock_types::{Failure, Millis, Place, Profile, Rows};
 
 pub use self::args::Args;
-use self::job::Outcome;
-use self::probe::Probe;
+use self::found::Served;
+use self::job::{Job, Outcome};
+use self::probe::{Probe, Reports};
+use self::report::{Course, Failed, SampleRun, Stop};
+use self::tables::Tables;
 use self::template::Template;
 use self::workspace::{Step, Workspace};
 use crate::commands::Status;
 use crate::commands::forecasts::ForecastArgs;
 use crate::{output, stored};
 
-/// Why the samples stopped growing.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Stop {
-    Narrow,
-    Share,
-    Budget,
-}
-
-/// A run that passed.
-#[derive(Serialize)]
-struct SampleRun {
-    /// Of all tables together.
-    rows: Rows,
-    duration_s: f64,
-    log: PathBuf,
-}
+/// A job whose every run reads new paths would never be done.
+const MOST_DISCOVERIES: usize = 5;
+const OUT_OF_TIME: &str = "--budget was spent before the first run on a sample ended: give it more time";
 
 struct Rehearsal {
     args: Args,
-    template: Template,
-    probe: Probe,
+    job: Job,
     workspace: Workspace,
-    deadline: Option<Instant>,
+    tables: Tables,
+    discoveries: usize,
 }
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let template = Template::new(self.command.clone())?;
+        let template = Template::new(self.command.clone(), !self.tables.is_empty())?;
         self.validate()?;
         process::handle_interrupts()?;
-        let tables: Vec<_> = self.tables.iter().map(|table| table.location.clone()).collect();
-        let sampling = format!("{:?}", (&self.tables, &self.sampling));
-        let inputs = workspace::fingerprint(&tables, template.words().iter().chain([&sampling]))?;
-        let workspace = Workspace::open(&self.work_dir, &tables, inputs, self.restart)?;
+        let named: Vec<_> = self.tables.iter().map(|table| table.location.clone()).collect();
+        let sampling = format!("{:?}", (&self.tables, &self.sampling, &self.allow_write));
+        let inputs = workspace::fingerprint(&named, template.words().iter().chain([&sampling]))?;
+        let mut workspace = Workspace::open(&self.work_dir, &named, inputs, self.restart)?;
         let probe = Probe::for_command(template.words(), workspace.root())?;
         let deadline = self.budget.and_then(|budget| Instant::now().checked_add(Duration::from_millis(budget.0)));
-        Rehearsal { args: self, template, probe, workspace, deadline }.run()
+        let job = Job { template, probe, allowed: self.allow_write.clone(), deadline };
+        let tables = Tables::new(&self, workspace.reads())?;
+        workspace.use_tables(tables.fingerprint)?;
+        Rehearsal { args: self, job, workspace, tables, discoveries: 0 }.run()
     }
 }
 
@@ -78,22 +69,36 @@ impl Rehearsal {
         if !self.workspace.runs().is_empty() {
             output::note("Resuming the rehearsal; --restart starts it again.");
         }
+        if self.tables.is_empty() {
+            output::note("Running the job on the first rows of each table, to see what it reads.");
+            let step = self.workspace.step(sizes::SCOUT);
+            let outcome = self.job.run(&step, &Served::default())?;
+            // With its tables cut short, a job may fail where it would not on a sample.
+            if !self.discover(&step)? {
+                return self.report_without_tables(step, outcome);
+            }
+        }
         let mut stop = Stop::Share;
         let mut next = Some(sizes::FIRST);
         let mut latest = None;
         while let Some(rows) = next {
             if !self.workspace.runs().iter().any(|(done, _)| *done == rows) {
-                match self.run_sample(rows)? {
-                    Outcome::Passed { .. } => {}
-                    Outcome::Failed { failure, console } => return self.report_failure(rows, &failure, &console),
+                let step = self.workspace.step(rows);
+                match self.run_sample(rows, &step)? {
                     Outcome::OutOfTime => {
                         stop = Stop::Budget;
                         break;
                     }
+                    _ if self.discover(&step)? => {
+                        next = Some(sizes::FIRST);
+                        continue;
+                    }
+                    Outcome::Passed { took } => self.record(rows, took, &step)?,
+                    Outcome::Failed { failure, console } => return self.report_failure(rows, failure, console),
                 }
             }
             let largest = self.production()?.tables.iter().map(|table| table.rows).max().unwrap_or_default();
-            let forecast = self.forecast()?;
+            let forecast = self.forecast(&self.passed_steps())?;
             let time = forecast.quantities.duration_s;
             output::note(format!("After {rows} rows, production's time is {}.", interval(Unit::Seconds, time)));
             latest = Some(forecast);
@@ -104,112 +109,159 @@ impl Rehearsal {
             let done = self.workspace.runs().last().map_or(rows, |(done, _)| *done);
             next = sizes::ladder(largest, self.args.share.0).into_iter().find(|size| *size > done);
         }
-        let Some(forecast) = latest else { bail!("--budget was spent before the first run ended: give it more time") };
-        self.report(&forecast, stop)
+        let Some(forecast) = latest else { bail!("{OUT_OF_TIME}") };
+        let last = self.passed_steps().pop().unwrap_or_else(|| self.workspace.step(sizes::FIRST));
+        self.report(&forecast, stop, self.course(&last)?)
     }
 
-    fn first_log(&self) -> Option<PathBuf> {
-        self.workspace.runs().first().and_then(|(rows, _)| job::log_of(&self.workspace.step(*rows)).ok())
-    }
-
-    /// Production's profile, made once. After the first run it is of the columns, keys and filters that the job uses.
-    fn production(&self) -> Result<Profile> {
-        let path = self.workspace.profile();
-        if !path.exists() {
-            output::note("Profiling production's tables.");
-            stored::save(&path, &tables::profile(&self.args, &self.args.tables, self.first_log().as_deref())?)?;
+    /// Whether the run of `step` read tables or partitions that had no sample, and can have one.
+    fn discover(&mut self, step: &Step) -> Result<bool> {
+        let reads = Reports::of(step)?.reads();
+        if reads.is_empty() || self.discoveries == MOST_DISCOVERIES {
+            return Ok(false);
         }
-        stored::load(&Location::from(path))
+        let run = job::log_of(step).and_then(|log| job::read(&log)).ok();
+        self.workspace.add_reads(reads.into_iter().map(|read| read.settle(run.as_ref())));
+        let before = self.tables.fingerprint;
+        self.tables = Tables::new(&self.args, self.workspace.reads())?;
+        self.args.spare_tables(&self.tables.sources())?;
+        self.workspace.use_tables(self.tables.fingerprint)?;
+        let is_new = self.tables.fingerprint != before;
+        if is_new {
+            self.discoveries += 1;
+            output::note(format!("The job reads {}.", self.table_names().join(", ")));
+        }
+        Ok(is_new)
     }
 
-    fn profile_sample(&self, step: &Step) -> Result<Profile> {
-        let tables = tables::sampled(&self.args, &step.data());
-        let profile = tables::profile(&self.args, &tables, self.first_log().as_deref())?;
-        stored::save(&step.profile(), &profile)?;
-        Ok(profile)
+    fn table_names(&self) -> Vec<String> {
+        self.tables.sources().iter().map(|source| source.name()).collect()
     }
 
-    fn run_sample(&mut self, rows: Rows) -> Result<Outcome> {
+    fn passed_steps(&self) -> Vec<Step> {
+        self.workspace.runs().iter().map(|(rows, _)| self.workspace.step(*rows)).collect()
+    }
+
+    /// What the job does with its tables, by its first run that passed, or else by the run that found them.
+    fn usage(&self) -> Result<Option<Usage>> {
+        let first = self.workspace.runs().first().map_or(sizes::SCOUT, |(rows, _)| *rows);
+        tables::usage(job::log_of(&self.workspace.step(first)).ok().as_deref())
+    }
+
+    fn production(&self) -> Result<Profile> {
+        self.tables.profile_production(self.usage()?.as_ref(), &self.workspace.profile())
+    }
+
+    fn run_sample(&self, rows: Rows, step: &Step) -> Result<Outcome> {
         let expected = Duration::from_millis(sizes::expected_time(self.workspace.runs(), rows).0);
-        if self.deadline.is_some_and(|deadline| deadline.saturating_duration_since(Instant::now()) <= expected) {
+        if self.job.deadline.is_some_and(|deadline| deadline.saturating_duration_since(Instant::now()) <= expected) {
             return Ok(Outcome::OutOfTime);
         }
-        let step = self.workspace.step(rows);
-        if !step.profile().exists() {
-            output::note(format!("Drawing a sample of {rows} rows."));
-            workspace::remove(&step.data())?;
-            tables::sample(&self.args, rows, self.first_log().as_deref(), &step.data())?;
-            self.profile_sample(&step)?;
-        }
-        let outcome = job::run(&self.template, &self.probe, &step, &self.args.allow_write, self.deadline)?;
-        if let Outcome::Passed { run, took } = &outcome {
-            let is_first = self.workspace.runs().is_empty();
-            self.workspace.record(rows, *took)?;
-            // Only now is it known what the job does with the first sample.
-            let sample = if is_first { self.profile_sample(&step) } else { stored::load(&step.profile().into()) }?;
-            job::warn_about(run, &step, &sample);
-        }
-        Ok(outcome)
+        self.job.run(step, &self.tables.sample(rows, self.usage()?.as_ref(), step)?)
     }
 
-    fn forecast(&self) -> Result<Forecast> {
-        let steps: Vec<_> = self.workspace.runs().iter().map(|(rows, _)| self.workspace.step(*rows)).collect();
+    fn record(&mut self, rows: Rows, took: Millis, step: &Step) -> Result<()> {
+        // Only now is it known what the job does with the first sample.
+        let usage = match self.workspace.runs() {
+            [] => tables::usage(Some(&job::log_of(step)?))?,
+            _ => self.usage()?,
+        };
+        self.tables.profile_sample(usage.as_ref(), step)?;
+        self.workspace.record(rows, took)
+    }
+
+    /// From the runs of `steps`, smallest first.
+    fn forecast(&self, steps: &[Step]) -> Result<Forecast> {
         let largest = steps.last().context("no run has passed")?;
         let mut flags = self.args.target();
-        flags.push(format!("--dev-profile={}", largest.profile().display()));
-        flags.push(format!("--prod-profile={}", self.workspace.profile().display()));
-        for step in &steps {
+        for step in steps {
             flags.push(job::log_of(step)?.display().to_string());
         }
-        ForecastArgs::from_flags(flags)?.request()?.forecast()
+        let mut what = ForecastArgs::from_flags(flags)?;
+        if !self.tables.is_empty() {
+            (what.dev_profile, what.prod_profile) =
+                (Some(largest.profile().into()), Some(self.workspace.profile().into()));
+        } else if what.rows.is_empty() && what.bytes.is_empty() {
+            what.scale.get_or_insert(1.0);
+        }
+        let mut forecast = what.request()?.forecast()?;
+        let reports = Reports::of(largest)?;
+        let is_given =
+            |source: &String| what.rows.iter().any(|(name, _)| name.as_ref().is_some_and(|name| source.contains(name)));
+        forecast.unknowns.extend(reports.limited().iter().filter(|source| !is_given(source)).map(|source| Unknown {
+            subject: format!("how large {source} is"),
+            low_s: Some(forecast.quantities.duration_s.p10),
+            high_s: None,
+            remedy: "Give its rows: --forecast-flag=--rows=NAME=N".into(),
+            danger: Some("it has no sample, and only its first rows were read".into()),
+            ..Unknown::default()
+        }));
+        forecast.settle();
+        reports.sites().locate(&mut forecast);
+        Ok(forecast)
     }
 
-    fn runs(&self) -> Result<Vec<SampleRun>> {
+    /// Also warns of what the run of `last` did not really do.
+    fn course(&self, last: &Step) -> Result<Course> {
         let run = |(rows, took): &(Rows, Millis)| {
             let step = self.workspace.step(*rows);
             let sample: Profile = stored::load(&step.profile().into())?;
             let rows = sample.tables.iter().map(|table| table.rows).sum();
             Ok(SampleRun { rows, duration_s: took.seconds(), log: job::log_of(&step)? })
         };
-        self.workspace.runs().iter().map(run).collect()
+        let reports = Reports::of(last)?;
+        self.tables.left_out.iter().for_each(output::warn);
+        reports.warn();
+        let runs = self.workspace.runs().iter().map(run).collect::<Result<_>>()?;
+        Ok(Course { runs, tables: self.table_names(), limited: reports.limited() })
     }
 
-    fn report(&mut self, forecast: &Forecast, stop: Stop) -> Result<Status> {
+    fn report(&mut self, forecast: &Forecast, stop: Stop, course: Course) -> Result<Status> {
+        let path = self.workspace.last_forecast();
+        let last = stored::load::<Forecast>(&path.clone().into()).ok().filter(|last| last.name == forecast.name);
         if stop != Stop::Budget {
             self.workspace.finish()?;
+            stored::save(&path, forecast)?;
         }
-        if let Some(path) = &self.args.output {
-            stored::save(path, forecast)?;
-        }
-        let runs = self.runs()?;
-        let mut table = Table::new(["rows in all tables", "time"]);
-        for run in &runs {
-            table.row([run.rows.to_string(), Unit::Seconds.show(run.duration_s)]);
-        }
-        let reason = match stop {
-            Stop::Narrow => "the interval was narrow enough",
-            Stop::Share => "a larger one would pass `--share` of production's rows",
-            Stop::Budget => "`--budget` would not cover another run. The same command goes on from here",
-        };
-        let mut document = forecasts::forecast(forecast);
-        document.heading("Rehearsal").table(table).paragraph(format!("The samples stopped growing because {reason}."));
-        document.note(format!("The samples, profiles and logs are in `{}`.", self.args.work_dir.display()));
-        let mut result = serde_json::to_value(forecast)?;
-        result["rehearsal"] = json!({ "stopped": stop, "runs": runs });
-        self.args.format.print(&result, &document)?;
-        Ok(Status::trouble_if(forecast.failure.is_some()))
+        report::passed(&self.args, forecast, last.as_ref(), stop, &course)
     }
 
-    fn report_failure(&mut self, rows: Rows, failure: &Failure, console: &str) -> Result<Status> {
+    fn report_without_tables(&mut self, step: Step, outcome: Outcome) -> Result<Status> {
+        match outcome {
+            Outcome::OutOfTime => bail!("{OUT_OF_TIME}"),
+            Outcome::Failed { failure, console } => self.report_failure(sizes::SCOUT, failure, console),
+            Outcome::Passed { took } => {
+                let mut course = self.course(&step)?;
+                let (log, forecast) = (job::log_of(&step)?, self.forecast(&[step])?);
+                let rows = forecast.inputs.iter().map(|input| input.dev_rows).sum();
+                course.runs.push(SampleRun { rows, duration_s: took.seconds(), log });
+                self.report(&forecast, Stop::NoTables, course)
+            }
+        }
+    }
+
+    fn report_failure(&mut self, rows: Rows, mut failure: Failure, console: String) -> Result<Status> {
         let step = self.workspace.step(rows);
-        let suspects = suspects::find(failure, &stored::load(&step.profile().into())?, &self.production()?);
+        let mut suspects = Vec::new();
+        if !self.tables.is_empty() {
+            let sample = self.tables.profile_sample(self.usage()?.as_ref(), &step)?;
+            suspects = suspects::find(&failure, &sample, &self.production()?);
+        }
+        let place = suspects::cast(&failure, &suspects).map_or(failure.place.clone(), |(table, column)| Place {
+            operator: Some("cast".into()),
+            table: Some(table),
+            column: Some(column),
+            ..failure.place.clone()
+        });
+        failure.location = Reports::of(&step)?.sites().of_failure(&job::printed(&step)?, &place);
+        // A run that failed early has too little in its log for a forecast.
+        let passed = Some(self.passed_steps()).filter(|steps| !steps.is_empty());
+        let forecast = self.forecast(&passed.unwrap_or(vec![self.workspace.step(rows)])).ok();
+        let course = self.course(&step)?;
         self.workspace.finish()?;
-        let mut document = suspects::document(rows, failure, &suspects);
-        document.heading("To reproduce it").code(console);
-        let (data, printed) = (step.data(), step.console());
-        document.paragraph(format!("The sample is in `{}`. The job printed `{}`.", data.display(), printed.display()));
-        let rehearsal = json!({ "stopped": "failure", "runs": self.runs()?, "failed_on": data, "suspects": suspects });
-        self.args.format.print(&json!({ "failure": failure, "rehearsal": rehearsal }), &document)?;
-        Ok(Status::Trouble)
+        let in_full = job::log_of(&step).and_then(|log| job::read(&log)).ok().and_then(|run| run.failure_in_full);
+        let status = report::failed(&self.args, &Failed { failure, rows, step, console, suspects, forecast }, &course);
+        in_full.into_iter().for_each(|words| output::confide(format!("In Spark's words: {words}")));
+        status
     }
 }

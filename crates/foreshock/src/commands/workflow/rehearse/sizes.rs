@@ -4,6 +4,8 @@ use foreshock_types::{Millis, Rows};
 
 /// Each sample is this many times the last, so the earlier runs together cost a ninth of the last.
 const GROWTH: u64 = 10;
+/// In a sample's place, for the run that finds the tables.
+pub const SCOUT: Rows = Rows(0);
 /// The first sample. Its run shows which columns, keys and filters the job uses.
 pub const FIRST: Rows = Rows(10_000);
 /// A smaller run is all start-up, and says nothing that the first did not.

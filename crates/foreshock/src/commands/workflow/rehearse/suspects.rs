@@ -44,24 +44,34 @@ pub fn find(failure: &Failure, sample: &Profile, production: &Profile) -> Vec<Su
 
 type Found = (String, Option<Rows>, Rows);
 
-/// Spark's message quotes the value and names the type, as in `The value 'N/A' ... cannot be cast to "DECIMAL(12,2)"`.
+/// The table and column of the cast that failed, where only one can have.
+pub fn cast(failure: &Failure, suspects: &[Suspect]) -> Option<(String, String)> {
+    match suspects {
+        [only] if failure.kind == FailureKind::InvalidValue => Some((only.table.clone(), only.column.clone())),
+        _ => None,
+    }
+}
+
+/// The message quotes the value's pattern and names the type: `The value 'A/A' ... cannot be cast to "DECIMAL(12,2)"`.
 fn rejected(message: &str, column: &ColumnProfile, sampled: Option<&ColumnProfile>) -> Option<Found> {
-    let is_quoted = |example: &String| message.contains(&format!("'{example}'"));
     let type_name = |to| format!("{to:?}").to_uppercase();
     let casts = sampled.into_iter().chain([column]).flat_map(|column| &column.casts);
     let seen = casts
-        .filter(|cast| cast.examples.iter().any(is_quoted))
+        .filter(|cast| cast.patterns.iter().any(|one| message.contains(&format!("'{}'", one.pattern))))
         .min_by_key(|cast| (!message.contains(&format!("\"{}", type_name(cast.to))), cast.count))?;
     let count = |column: &ColumnProfile| column.casts.iter().find(|cast| cast.to == seen.to).map(|cast| cast.count);
-    let examples = seen.examples.iter().map(|example| format!("'{example}'")).collect::<Vec<_>>().join(", ");
-    Some((format!("is no {}: {examples}", type_name(seen.to)), sampled.and_then(count), count(column)?))
+    Some((
+        format!("is no {}: {}", type_name(seen.to), seen.shown().join(", ")),
+        sampled.and_then(count),
+        count(column)?,
+    ))
 }
 
 fn hot(rows: Rows, column: &ColumnProfile, sampled: Option<&ColumnProfile>) -> Vec<Found> {
     let least = rows.f64() * HOT_SHARE.max(TIMES_FAIR_SHARE / column.distinct.unwrap_or(0) as f64);
     let values = column.top.iter().filter_map(|top| {
-        let in_sample = sampled.and_then(|sampled| sampled.top.iter().find(|other| other.value == top.value));
-        Some((format!("= {}", top.value.as_ref()?), in_sample.map(|top| top.count), top.count))
+        let in_sample = sampled.and_then(|sampled| sampled.top.iter().find(|other| other.identity() == top.identity()));
+        Some((format!("has the crc32 {}", top.identity()?), in_sample.map(|top| top.count), top.count))
     });
     let nulls = ("is null".to_owned(), sampled.map(|sampled| sampled.nulls), column.nulls);
     values.chain([nulls]).filter(|(_, _, count)| count.0 > 0 && count.f64() >= least).collect()
@@ -69,7 +79,9 @@ fn hot(rows: Rows, column: &ColumnProfile, sampled: Option<&ColumnProfile>) -> V
 
 pub fn document(rows: Rows, failure: &Failure, suspects: &[Suspect]) -> Document {
     let mut document = Document::new("Rehearsal");
-    document.verdict(Tone::Bad, format!("The job fails already on a sample of {rows} rows."));
+    let on = if rows.0 == 0 { "its first rows".to_owned() } else { format!("a sample of {rows} rows") };
+    let at = failure.location.as_ref().map(|location| format!(", at {location}")).unwrap_or_default();
+    document.verdict(Tone::Bad, format!("The job fails already on {on}{at}."));
     document.paragraph(views::forecasts::failure(failure));
     let mut table = Table::new(["table", "where", "in the sample", "in production"]);
     for suspect in suspects {

@@ -1,42 +1,95 @@
-//! A rehearsal's samples and profiles. Once there is a `log`, they follow what its pipeline does with the tables.
+//! A rehearsal's samples and profiles. Once there is a log, they follow what its pipeline does with the tables. Each is
+//! kept for as long as what it was made from stays the same.
 
 use std::path::Path;
 
 use anyhow::Result;
 use foreshock_data::{ProfileOptions, SampleOptions, TableSource};
-use foreshock_io::Location;
 use foreshock_types::usage::Usage;
 use foreshock_types::{Profile, Rows};
 
 use super::Args;
+use super::args::Sampling;
+use super::found::{self, Read, Served, Table};
+use super::workspace::{self, Step, made_once};
 use crate::commands::tables;
+use crate::{output, stored};
 
-fn usage(log: Option<&Path>) -> Result<Option<Usage>> {
+/// Production's tables, as far as they are known.
+pub struct Tables {
+    all: Vec<Table>,
+    /// Why each table that has no sample has none.
+    pub left_out: Vec<String>,
+    sampling: Sampling,
+    /// Changes with their files, with which of those are read, and with the flags for samples.
+    pub fingerprint: u64,
+}
+
+pub fn usage(log: Option<&Path>) -> Result<Option<Usage>> {
     log.map(|log| Ok(Usage::of(&[foreshock_log::read(&log.into())?]))).transpose()
 }
 
-pub fn profile(args: &Args, sources: &[TableSource], log: Option<&Path>) -> Result<Profile> {
-    let (read, slice) = (args.sampling.read.options(), args.sampling.slice.clone());
-    tables::profile(sources, &ProfileOptions { read, usage: usage(log)?, slice, ..ProfileOptions::default() })
-}
+impl Tables {
+    pub fn new(args: &Args, reads: &[Read]) -> Result<Self> {
+        let (all, left_out) = found::tables(&args.tables, reads, &args.sampling.read.options());
+        let parts = |table: &Table| match &table.source.parts[..] {
+            [] => vec![table.source.location.clone()],
+            parts => parts.iter().map(|part| table.source.location.join(part)).collect(),
+        };
+        let described = format!("{:?}", (&all, &args.sampling));
+        let fingerprint = workspace::fingerprint(&all.iter().flat_map(parts).collect::<Vec<_>>(), [described].iter())?;
+        Ok(Self { all, left_out, sampling: args.sampling.clone(), fingerprint })
+    }
 
-/// The tables of the sample in `folder`.
-pub fn sampled(args: &Args, folder: &Path) -> Vec<TableSource> {
-    let source = |name: String| TableSource { location: Location::from(folder.join(&name)), name: Some(name) };
-    args.tables.iter().map(TableSource::name).map(source).collect()
-}
+    pub fn sources(&self) -> Vec<TableSource> {
+        self.all.iter().map(|table| table.source.clone()).collect()
+    }
 
-pub fn sample(args: &Args, rows: Rows, log: Option<&Path>, folder: &Path) -> Result<()> {
-    let sampling = &args.sampling;
-    let options = SampleOptions {
-        read: sampling.read.options(),
-        rows,
-        output: folder.to_owned(),
-        seed: sampling.seed,
-        usage: usage(log)?,
-        joins: sampling.joins.clone(),
-        keys: sampling.keys.clone(),
-        slice: sampling.slice.clone(),
-    };
-    tables::sample(&args.tables, &options).map(drop)
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    fn profile(&self, sources: &[TableSource], usage: Option<&Usage>, path: &Path) -> Result<()> {
+        let (read, slice) = (self.sampling.read.options(), self.sampling.slice.clone());
+        let options = ProfileOptions { read, usage: usage.cloned(), slice, ..ProfileOptions::default() };
+        stored::save(path, &tables::profile(sources, &options)?)
+    }
+
+    pub fn profile_production(&self, usage: Option<&Usage>, path: &Path) -> Result<Profile> {
+        made_once(path, (self.fingerprint, usage), || {
+            output::note("Profiling production's tables.");
+            self.profile(&self.sources(), usage, path)
+        })?;
+        stored::load(&path.into())
+    }
+
+    pub fn profile_sample(&self, usage: Option<&Usage>, step: &Step) -> Result<Profile> {
+        let samples: Vec<_> = self.all.iter().map(|table| table.sample_in(&step.data())).collect();
+        self.profile(&samples, usage, &step.profile())?;
+        stored::load(&step.profile().into())
+    }
+
+    /// Draws a sample into the folder of `step`, unless the one that is there was drawn alike.
+    pub fn sample(&self, rows: Rows, usage: Option<&Usage>, step: &Step) -> Result<Served> {
+        let keys = usage
+            .map(|usage| (&usage.joins, usage.tables.iter().map(|one| (&one.name, &one.keys)).collect::<Vec<_>>()));
+        let is_new = made_once(&step.data(), (self.fingerprint, keys), || {
+            output::note(format!("Drawing a sample of {rows} rows."));
+            let options = SampleOptions {
+                read: self.sampling.read.options(),
+                rows,
+                output: step.data(),
+                seed: self.sampling.seed,
+                usage: usage.cloned(),
+                joins: self.sampling.joins.clone(),
+                keys: self.sampling.keys.clone(),
+                slice: self.sampling.slice.clone(),
+            };
+            tables::sample(&self.sources(), &options).map(drop)
+        })?;
+        if !is_new {
+            output::note(format!("Reusing the sample of {rows} rows."));
+        }
+        found::serve(&self.all, &step.data())
+    }
 }

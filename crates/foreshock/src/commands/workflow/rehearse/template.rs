@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use foreshock_spark::conf::redact;
+use foreshock_spark::conf::{looks_secret, redact};
 use foreshock_types::settings::REDACTED;
 
 use super::probe::{TRIPWIRE, is_spark_submit};
@@ -16,16 +16,15 @@ pub const OUTPUT: &str = "{output}";
 pub struct Template(Vec<String>);
 
 impl Template {
-    pub fn new(words: Vec<String>) -> Result<Self> {
+    pub fn new(words: Vec<String>, names_tables: bool) -> Result<Self> {
         let mentions = |text: &str| words.iter().any(|word| word.contains(text));
         ensure!(
             words.len() > 1 || !mentions(" "),
             "the job's command is one quoted string, and no shell will split it: give its words after `--` without quotes"
         );
         ensure!(
-            mentions(DATA),
-            "the job's command has no {DATA}: put it where the job takes the folder of its tables, as in \
-             `-- spark-submit job.py {DATA} {OUTPUT}`"
+            names_tables || !mentions(DATA),
+            "{DATA} stands for a folder of the tables that you name before `--`: name them, or give the job its own paths"
         );
         let joined = words.join("=");
         ensure!(
@@ -68,10 +67,10 @@ impl Invocation {
         let assigned = self.words.iter().filter_map(|word| word.trim_start_matches("--conf=").split_once('='));
         let flagged = self.words.windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
         let flagged = flagged.filter(|(flag, value)| flag.starts_with('-') && !value.starts_with('-'));
-        let flagged = flagged.filter(|(flag, value)| redact(flag, "-") == REDACTED && !value.is_empty());
+        let flagged = flagged.filter(|(flag, value)| looks_secret(flag, "-") && !value.is_empty());
         let urls = self.words.iter().filter(|word| word.contains("://") && !word.contains('=')).map(|url| ("", &**url));
         let pairs = assigned.chain(flagged).chain(urls);
-        pairs.filter(|(key, value)| !value.is_empty() && redact(key, value) == REDACTED).map(|pair| pair.1).collect()
+        pairs.filter(|(key, value)| !value.is_empty() && looks_secret(key, value)).map(|pair| pair.1).collect()
     }
 
     /// `text` without the command's secrets.
@@ -81,7 +80,15 @@ impl Invocation {
 
     /// As it would be typed into a shell, without secrets.
     pub fn shown(&self) -> String {
-        let words: Vec<String> = self.words.iter().map(|word| self.redacted(word)).collect();
+        let shown = |(index, word): (usize, &String)| {
+            let flag = if word.starts_with("--conf=") { "--conf=" } else { "" };
+            let is_setting = !flag.is_empty() || index > 0 && ["--conf", "-c"].contains(&&*self.words[index - 1]);
+            match word[flag.len()..].split_once('=').filter(|_| is_setting) {
+                Some((key, value)) => format!("{flag}{key}={}", redact(key, value)),
+                None => self.redacted(word),
+            }
+        };
+        let words: Vec<String> = self.words.iter().enumerate().map(shown).collect();
         let is_plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "-_=./:,+@%".contains(c));
         let quote = |word: &String| match shlex::try_quote(word) {
             Ok(quoted) if word.is_empty() || !is_plain(word) => quoted.into_owned(),
@@ -96,7 +103,7 @@ mod tests {
     use super::*;
 
     fn fill(line: &str) -> Invocation {
-        let template = Template::new(line.split(' ').map(str::to_owned).collect()).unwrap();
+        let template = Template::new(line.split(' ').map(str::to_owned).collect(), true).unwrap();
         template.fill("/w/my data".as_ref(), "/w/out".as_ref())
     }
 
@@ -110,7 +117,7 @@ mod tests {
 
     #[test]
     fn secrets_are_not_shown() {
-        let secrets = "--conf spark.hadoop.fs.s3a.secret.key=hunter1 job.py --password hunter2 pg://me:hunter3@db";
+        let secrets = "--conf spark.hadoop.fs.s3a.secret.key=hunter1 --conf=my.own=hunter4 job.py --password hunter2 pg://me:hunter3@db";
         let shown = fill(&format!("spark-submit {secrets} {{data}} {{output}}")).shown();
         assert!(!shown.contains("hunter") && shown.contains("s3a.secret.key="), "{shown}");
     }

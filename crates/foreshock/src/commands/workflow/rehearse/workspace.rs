@@ -1,5 +1,6 @@
 //! The rehearsal's folder, and what it remembers so that it can resume.
 
+use std::fmt::Debug;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -9,12 +10,14 @@ use foreshock_io::Location;
 use foreshock_types::{Millis, Rows};
 use serde::{Deserialize, Serialize};
 
+use super::found::Read;
 use crate::output;
 
 /// It marks a folder as a rehearsal's own. No other folder is ever emptied.
 const LOCK: &str = "rehearsal.lock";
 const STATE: &str = "state.json";
 const PROFILE: &str = "prod-profile.json";
+const LAST_FORECAST: &str = "forecast.json";
 const RUNS: &str = "runs";
 const FORMAT_VERSION: u32 = 1;
 
@@ -27,6 +30,12 @@ struct State {
     runs: Vec<(Rows, Millis)>,
     /// A rehearsal that came to its end is not resumed: the job may have changed in files that we do not know of.
     finished: bool,
+    /// The scans of production that the runs have shown.
+    #[serde(default)]
+    reads: Vec<Read>,
+    /// A hash of the tables that the runs' samples are of.
+    #[serde(default)]
+    tables: Option<u64>,
 }
 
 pub struct Workspace {
@@ -39,7 +48,7 @@ pub struct Workspace {
 pub struct Step(PathBuf);
 
 impl Workspace {
-    /// Opens the folder, and empties it unless it holds an unfinished rehearsal of the same `inputs`.
+    /// Opens the folder, and forgets its runs unless they are of an unfinished rehearsal of the same `inputs`.
     pub fn open(folder: &Path, tables: &[Location], inputs: u64, restart: bool) -> Result<Self> {
         let name = folder.display();
         let root = resolved(folder)?;
@@ -63,8 +72,11 @@ impl Workspace {
         let state = resumed.unwrap_or(State { format_version: FORMAT_VERSION, inputs, ..State::default() });
         let workspace = Self { root, state, _lock: lock };
         if is_new {
-            for stale in [workspace.root.join(STATE), workspace.root.join(RUNS), workspace.profile()] {
-                remove(&stale)?;
+            if restart {
+                [RUNS, PROFILE].iter().try_for_each(|name| remove(&workspace.root.join(name)))?;
+            }
+            for step in workspace.steps() {
+                [step.scratch(), step.events()].iter().try_for_each(|stale| remove(stale))?;
             }
             workspace.save()?;
         }
@@ -88,6 +100,33 @@ impl Workspace {
         Step(self.root.join(RUNS).join(rows.0.to_string()))
     }
 
+    fn steps(&self) -> impl Iterator<Item = Step> {
+        fs::read_dir(self.root.join(RUNS)).into_iter().flatten().flatten().map(|entry| Step(entry.path()))
+    }
+
+    /// The result of the last rehearsal that came to its end.
+    pub fn last_forecast(&self) -> PathBuf {
+        self.root.join(LAST_FORECAST)
+    }
+
+    pub fn reads(&self) -> &[Read] {
+        &self.state.reads
+    }
+
+    pub fn add_reads(&mut self, reads: impl Iterator<Item = Read>) {
+        self.state.reads.extend(reads);
+        self.state.reads.sort();
+        self.state.reads.dedup();
+    }
+
+    /// Forgets the runs, if their samples were of other tables than these.
+    pub fn use_tables(&mut self, fingerprint: u64) -> Result<()> {
+        if self.state.tables.replace(fingerprint).is_some_and(|before| before != fingerprint) {
+            self.state.runs.clear();
+        }
+        self.save()
+    }
+
     pub fn runs(&self) -> &[(Rows, Millis)] {
         &self.state.runs
     }
@@ -97,7 +136,9 @@ impl Workspace {
         self.save()
     }
 
+    /// Samples that this rehearsal did not run on are removed: they are production's rows.
     pub fn finish(&mut self) -> Result<()> {
+        self.steps().filter(|step| !step.events().exists()).try_for_each(|step| remove(&step.0))?;
         self.state.finished = true;
         self.save()
     }
@@ -108,7 +149,7 @@ impl Step {
         self.0.join("data")
     }
 
-    /// The sample's profile. It is written last, so it also says that the sample is whole.
+    /// The sample's profile.
     pub fn profile(&self) -> PathBuf {
         self.0.join("profile.json")
     }
@@ -139,8 +180,23 @@ impl Step {
 
 /// The files in `folder` that a new rehearsal would remove.
 pub fn own_files(folder: &Path) -> Vec<PathBuf> {
-    let listed = [STATE, PROFILE, RUNS].into_iter().flat_map(|name| Location::from(folder.join(name)).list());
+    let listed =
+        [STATE, PROFILE, LAST_FORECAST, RUNS].into_iter().flat_map(|name| Location::from(folder.join(name)).list());
     listed.flatten().filter_map(|file| file.location.as_local().map(Path::to_owned)).collect()
+}
+
+/// Calls `make` for a new `path`, unless the one that is there was made from the same `recipe`. Tells whether it did.
+pub fn made_once(path: &Path, recipe: impl Debug, make: impl FnOnce() -> Result<()>) -> Result<bool> {
+    let mut hasher = DefaultHasher::new();
+    (env!("CARGO_PKG_VERSION"), path, format!("{recipe:?}")).hash(&mut hasher);
+    let (stamp, hash) = (path.with_extension("recipe"), hasher.finish().to_string());
+    if path.exists() && fs::read_to_string(&stamp).is_ok_and(|kept| kept == hash) {
+        return Ok(false);
+    }
+    remove(&stamp)?;
+    remove(path)?;
+    make()?;
+    output::write(&stamp, &hash).map(|()| true)
 }
 
 /// Closes a folder to all but its owner. What a job reads and writes is production's rows, whoever may see those.

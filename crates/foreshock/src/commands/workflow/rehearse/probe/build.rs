@@ -23,6 +23,7 @@ const SCALA: &[(&str, &str)] = sources![
     "HiveLoad",
     "Hooks",
     "IcebergCommits",
+    "Limited",
     "Links",
     "Metastore",
     "Overlay",
@@ -31,6 +32,8 @@ const SCALA: &[(&str, &str)] = sources![
     "Plans",
     "Rehearsal",
     "Sinks",
+    "Sites",
+    "Sources",
     "Weaver",
 ];
 pub const PYTHON: &str = include_str!("../../../../../probe/sitecustomize.py");

@@ -19,6 +19,7 @@ use tempfile::TempDir;
 
 pub use self::reports::Reports;
 pub use self::spark::is_spark_submit;
+use super::found::Served;
 use super::workspace::{self, Step};
 use crate::output;
 
@@ -70,7 +71,7 @@ impl Probe {
     }
 
     /// `allowed` are the places that the job may really change.
-    pub fn install(&self, step: &Step, allowed: &[String]) -> Result<Installed> {
+    pub fn install(&self, step: &Step, served: &Served, allowed: &[String]) -> Result<Installed> {
         let folder = step.probe();
         ensure!(
             !folder.to_string_lossy().contains(['=', '"', '\'']),
@@ -91,6 +92,9 @@ impl Probe {
         let orders = json!({
             "scratch": step.scratch(),
             "own": [step.output(), step.events(), temporary.path()],
+            "samples": step.data(),
+            "served": served.by_path,
+            "served_by_name": served.by_name,
             "allowed": allowed,
             "settings": settings,
         });

@@ -1,10 +1,14 @@
 //! What the probe saw of one run.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Context, Result, bail};
+use foreshock_types::Location;
 use serde::Deserialize;
 
+use crate::commands::workflow::rehearse::found::Read;
+use crate::commands::workflow::rehearse::sites::{Site, Sites};
 use crate::commands::workflow::rehearse::workspace::Step;
 use crate::output;
 
@@ -13,11 +17,30 @@ use crate::output;
 #[serde(tag = "kind", rename_all = "kebab-case")]
 enum Report {
     /// A change that could not go to scratch, and was not made.
-    Refused { action: String, target: String },
+    Refused {
+        action: String,
+        target: String,
+    },
     /// Rows for a sink that is no file system were computed and dropped.
-    Discarded { target: String },
+    Discarded {
+        target: String,
+    },
     /// The job would have run where the probe is not.
-    Unguarded { reason: String },
+    Unguarded {
+        reason: String,
+    },
+    Read(Read),
+    /// A source without a sample had more rows than were read.
+    Cut {
+        source: String,
+    },
+    Site(Site),
+    /// The action that began a query.
+    Query {
+        id: u64,
+        file: String,
+        line: u32,
+    },
 }
 
 pub struct Reports(Vec<Report>);
@@ -32,6 +55,33 @@ impl Reports {
         reports.map(Self).with_context(|| format!("cannot read {}: pass --restart", path.display()))
     }
 
+    pub fn reads(self) -> Vec<Read> {
+        self.0
+            .into_iter()
+            .filter_map(|report| if let Report::Read(read) = report { Some(read) } else { None })
+            .collect()
+    }
+
+    /// The sources that were read only in part.
+    pub fn limited(&self) -> Vec<String> {
+        let source = |report: &Report| if let Report::Cut { source } = report { Some(source.clone()) } else { None };
+        self.0.iter().filter_map(source).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn sites(&self) -> Sites {
+        let mut sites = Sites::default();
+        for report in &self.0 {
+            match report {
+                Report::Site(site) => sites.operators.push(site.clone()),
+                Report::Query { id, file, line } => {
+                    sites.queries.push((*id, Location { file: file.clone(), line: *line }))
+                }
+                _ => {}
+            }
+        }
+        sites
+    }
+
     /// For a job that failed: fails if the probe stopped it, since that is no failure of the job's own.
     pub fn ensure_none_refused(&self) -> Result<()> {
         match self.0.iter().rev().find_map(Report::refusal) {
@@ -40,8 +90,9 @@ impl Reports {
         }
     }
 
-    /// For a job that passed: tells what it did not really do.
+    /// Tells what the job did not really do.
     pub fn warn(&self) {
+        self.limited().iter().for_each(|source| output::warn(format!("only the first rows of {source} were read")));
         for report in &self.0 {
             match (report, report.refusal()) {
                 (Report::Discarded { target }, _) => output::warn(format!(
@@ -62,7 +113,7 @@ impl Report {
                  production, pass `--allow-write {target}`"
             )),
             Report::Unguarded { reason } => Some(reason.clone()),
-            Report::Discarded { .. } => None,
+            _ => None,
         }
     }
 }

@@ -1,0 +1,140 @@
+//! What a rehearsal prints.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use foreshock_report::chart::Unit;
+use foreshock_report::views::forecasts::{self, interval};
+use foreshock_report::{Document, Table};
+use foreshock_types::forecast::{Forecast, Verdict};
+use foreshock_types::{Failure, Finding, Location, Rows};
+use serde::Serialize;
+use serde_json::json;
+
+use super::suspects::{self, Suspect};
+use super::workspace::Step;
+use super::{Args, sites};
+use crate::commands::Status;
+use crate::{output, stored};
+
+/// Why the samples stopped growing.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    Narrow,
+    Share,
+    Budget,
+    NoTables,
+}
+
+/// A run that passed.
+#[derive(Serialize)]
+pub struct SampleRun {
+    /// Of all tables together.
+    pub rows: Rows,
+    pub duration_s: f64,
+    pub log: PathBuf,
+}
+
+/// What every report says of the rehearsal itself.
+pub struct Course {
+    pub runs: Vec<SampleRun>,
+    /// The names of the tables that were sampled.
+    pub tables: Vec<String>,
+    /// The sources that were read only in part.
+    pub limited: Vec<String>,
+}
+
+/// A run that failed on a sample.
+pub struct Failed {
+    pub failure: Failure,
+    pub rows: Rows,
+    pub step: Step,
+    pub console: String,
+    pub suspects: Vec<Suspect>,
+    /// Of what the job did before it failed.
+    pub forecast: Option<Forecast>,
+}
+
+pub fn passed(
+    args: &Args,
+    forecast: &Forecast,
+    last: Option<&Forecast>,
+    stop: Stop,
+    course: &Course,
+) -> Result<Status> {
+    args.output.iter().try_for_each(|path| stored::save(path, forecast))?;
+    let mut table = Table::new(["rows in all tables", "time"]);
+    for run in &course.runs {
+        table.row([run.rows.to_string(), Unit::Seconds.show(run.duration_s)]);
+    }
+    let reason = match stop {
+        Stop::Narrow => "The samples stopped growing because the interval was narrow enough.",
+        Stop::Share => "The samples stopped growing because a larger one would pass `--share` of production's rows.",
+        Stop::Budget => {
+            "The samples stopped growing because `--budget` would not cover another run. The same command goes on from here."
+        }
+        Stop::NoTables => "The job ran once, since it reads no table that can be sampled.",
+    };
+    let mut document = forecasts::forecast(forecast);
+    lines_of_code(&mut document, &forecast.findings);
+    if let Some(last) = last {
+        document.heading("Since the last rehearsal").list(changes(last, forecast));
+    }
+    document.heading("Rehearsal").table(table).paragraph(reason);
+    document.note(format!("The samples, profiles and logs are in `{}`.", args.work_dir.display()));
+    let mut result = serde_json::to_value(forecast)?;
+    result["rehearsal"] =
+        json!({ "stopped": stop, "runs": course.runs, "tables": course.tables, "limited": course.limited });
+    args.format.print(&result, &document)?;
+    show_code(forecast.findings.iter().filter_map(|finding| Some((&*finding.rule, finding.location.as_ref()?))));
+    Ok(Status::trouble_if(forecast.failure.is_some()))
+}
+
+pub fn failed(args: &Args, failed: &Failed, course: &Course) -> Result<Status> {
+    let Failed { failure, rows, step, console, suspects, forecast } = failed;
+    let mut document = suspects::document(*rows, failure, suspects);
+    document.heading("To reproduce it").code(console);
+    let (data, printed) = (step.data(), step.console());
+    document.paragraph(format!("The sample is in `{}`. The job printed `{}`.", data.display(), printed.display()));
+    if let Some(forecast) = forecast {
+        let time = interval(Unit::Seconds, forecast.quantities.duration_s);
+        document.heading("Once that is mended");
+        document.paragraph(format!("What the job ran up to there would take {time} in production."));
+        let others: Vec<_> = forecast.findings.iter().filter(|one| one.rule != "failed-in-dev").cloned().collect();
+        lines_of_code(document.ranked_findings(&others), &others);
+    }
+    let rehearsal = json!({
+        "stopped": "failure", "runs": course.runs, "tables": course.tables, "limited": course.limited,
+        "failed_on": data, "suspects": suspects, "forecast": forecast,
+    });
+    args.format.print(&json!({ "verdict": Verdict::Fail, "failure": failure, "rehearsal": rehearsal }), &document)?;
+    show_code(failure.location.iter().map(|location| ("the failure", location)));
+    Ok(Status::Trouble)
+}
+
+fn lines_of_code(document: &mut Document, findings: &[Finding]) {
+    let line = |finding: &Finding| Some(format!("{}: {}", finding.location.as_ref()?, finding.rule));
+    document.heading("In your code").list(findings.iter().filter_map(line));
+}
+
+/// Code may hold values and secrets, so it goes to a terminal and into no report.
+fn show_code<'a>(places: impl Iterator<Item = (&'a str, &'a Location)>) {
+    for (what, location) in places {
+        sites::excerpt(location).into_iter().for_each(|lines| output::confide(format!("{location}: {what}\n{lines}")));
+    }
+}
+
+fn changes(last: &Forecast, now: &Forecast) -> Vec<String> {
+    let time = |forecast: &Forecast| interval(Unit::Seconds, forecast.quantities.duration_s);
+    let only_in = |word: &str, one: &Forecast, other: &Forecast| {
+        let is_alike = |a: &Finding, b: &Finding| a.rule == b.rule && a.place.column == b.place.column;
+        let own = one.findings.iter().filter(|own| !other.findings.iter().any(|theirs| is_alike(own, theirs)));
+        own.map(|finding| format!("{word}: {}", finding.message)).collect::<Vec<_>>()
+    };
+    let mut lines = vec![format!("The time was {}, and is {}.", time(last), time(now))];
+    lines.extend(
+        (last.verdict != now.verdict).then(|| format!("The verdict was {}, and is {}.", last.verdict, now.verdict)),
+    );
+    [lines, only_in("New", now, last), only_in("Gone", last, now)].concat()
+}
