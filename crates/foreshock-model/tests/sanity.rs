@@ -251,9 +251,13 @@ fn zz_given() {
         let t = std::time::Instant::now();
         let Ok(run) = foreshock_log::read(&Path::new(log).into()) else { continue };
         let Ok(model) = Model::new(std::slice::from_ref(&run), &Reading::default()) else { continue };
-        if model.likeliest(&Volume { scale: Some(1.0001), ..Volume::default() }, &Target::default()).is_err() { continue }
+        if model.likeliest(&Volume { scale: Some(1.0001), ..Volume::default() }, &Target::default()).is_err() {
+            continue;
+        }
         let name = Path::new(log).file_name().unwrap().to_string_lossy();
         broken_relations(&name, run).iter().for_each(|b| println!("{b}"));
-        if t.elapsed().as_secs() > 20 { println!("slow {name} {:?}", t.elapsed()); }
+        if t.elapsed().as_secs() > 20 {
+            println!("slow {name} {:?}", t.elapsed());
+        }
     }
 }

@@ -76,6 +76,7 @@ fn joined(strategy: JoinStrategy, left: Node, right: Node) -> Node {
         _ => [hashed(left, "user"), hashed(right, "id")],
     };
     let join = Join {
+        is_single: false,
         strategy,
         kind: JoinKind::Inner,
         left_keys: vec![column("user")],

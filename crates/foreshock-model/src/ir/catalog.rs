@@ -135,7 +135,11 @@ impl Catalog {
                 own.name_apart_from(&self.input_addresses.iter().find(|(other, _)| other.name == own.name)?.0)
             };
             let place = self.input(
-                address.as_ref().and_then(first).or(scan.table.clone()).unwrap_or_else(|| format!("#{}", node.op.identity)),
+                address
+                    .as_ref()
+                    .and_then(first)
+                    .or(scan.table.clone())
+                    .unwrap_or_else(|| format!("#{}", node.op.identity)),
                 &scan.format,
             );
             let new = address.map(|address| (address, place)).filter(|entry| !self.input_addresses.contains(entry));

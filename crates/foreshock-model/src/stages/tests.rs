@@ -82,7 +82,8 @@ fn very_many_partitions_give_sparks_tasks_though_only_some_are_worked_out() {
         assert_eq!(read.total(|tasks| f64::from(tasks.hot.is_some())), 1.0);
         // Tasks are filled to the advisory size with whole partitions.
         let full = read.total(|tasks| tasks.fetched_bytes) / (64.0 * MIB);
-        let expected = if settings.is_empty() { full.clamp(1.0, 5e5)..=(2.0 * full).clamp(1.0, 5e5) } else { 5e5..=5e5 };
+        let expected =
+            if settings.is_empty() { full.clamp(1.0, 5e5)..=(2.0 * full).clamp(1.0, 5e5) } else { 5e5..=5e5 };
         let count = read.task_count() as f64;
         assert!(0.99 * expected.start() <= count && count <= 1.01 * expected.end(), "{count} for {expected:?}");
     }
@@ -190,7 +191,13 @@ fn tasks_that_were_idle_in_dev_fill_up_as_the_rows_grow() {
 
 #[test]
 fn a_stage_spills_no_less_than_in_dev_unless_its_tasks_have_fewer_rows_or_more_memory() {
-    let measured = Measured { fetched_rows: 1e6, most_fetched_rows: 1e6, spilled_bytes: 150.0, peak_bytes: 1e8, ..Measured::default() };
+    let measured = Measured {
+        fetched_rows: 1e6,
+        most_fetched_rows: 1e6,
+        spilled_bytes: 150.0,
+        peak_bytes: 1e8,
+        ..Measured::default()
+    };
     let spilled = |(fetched_rows, peak_bytes)| {
         let tasks = vec![Tasks { fetched_rows, peak_bytes, spilled_bytes: 75.0, ..Tasks::new(1) }];
         let mut stage = Stage { tasks, ..Stage::default() };
@@ -220,7 +227,18 @@ fn code_that_no_plan_explains_grows_with_what_it_reads() {
     let grown = |reads, shuffled_rows| {
         let measured = Measured { tasks: 2, input_rows: 1e6, shuffled_rows, ..Measured::default() };
         let (label, place) = Default::default();
-        let opaque = Opaque { key: 1, label, place, reads, scans_files: false, runs_python: false, collects: false, runs_users_code: true, saves: false, measured };
+        let opaque = Opaque {
+            key: 1,
+            label,
+            place,
+            reads,
+            scans_files: false,
+            runs_python: false,
+            collects: false,
+            runs_users_code: true,
+            saves: false,
+            measured,
+        };
         let mut builder = Builder::new(&platform, in_files(1e8, 200.0, 25_600.0 * MIB), Guide::Dev(&[]));
         builder.opaque(&opaque, &dev);
         (builder.stages[0].task_count(), builder.stages[0].total(|tasks| tasks.output_rows).round())
