@@ -121,6 +121,7 @@ impl Parted {
             run.earlier.rows += task.rows();
         }
         run.selected = Some(stretches);
+        run.ends_by_selection = by_owner || !selection.queries.is_empty() || selection.until.is_some();
         run.other_work_ms = busy_during(others, &backlog(&run));
         run.totals = Totals::of(&run);
         run.failure = failure::first(&run);

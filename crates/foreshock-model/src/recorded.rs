@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::calibrate::Recording;
 use crate::facts::Seen;
 use crate::learned::Check;
-use crate::{Model, Reading, Target, Volume};
+use crate::model::Model;
+use crate::request::{Reading, Target, Volume};
 
 fn benchmarks() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../benchmarks")

@@ -244,20 +244,3 @@ fn the_largest_dev_run_is_forecast_from_the_smaller_ones() {
     }
     assert!(held, "a miss is past its mark");
 }
-// TEMP
-#[test]
-fn zz_given() {
-    for log in std::env::var("LOGS").unwrap_or_default().split_whitespace() {
-        let t = std::time::Instant::now();
-        let Ok(run) = foreshock_log::read(&Path::new(log).into()) else { continue };
-        let Ok(model) = Model::new(std::slice::from_ref(&run), &Reading::default()) else { continue };
-        if model.likeliest(&Volume { scale: Some(1.0001), ..Volume::default() }, &Target::default()).is_err() {
-            continue;
-        }
-        let name = Path::new(log).file_name().unwrap().to_string_lossy();
-        broken_relations(&name, run).iter().for_each(|b| println!("{b}"));
-        if t.elapsed().as_secs() > 20 {
-            println!("slow {name} {:?}", t.elapsed());
-        }
-    }
-}

@@ -86,6 +86,9 @@ object Hooks {
       if (method.getDeclaringClass.getName != "org.apache.hadoop.fs.FileSystem") {
         taking("org.apache.hadoop.fs.Path")(refused("Overlays.changing"))(method)
       }),
+    // These take a `java.io.File`, and so pass no file system.
+    required("org.apache.hadoop.fs.FileUtil", "fullyDelete(Contents)?|replaceFile|copy|unZip|unTar|symLink|chmod|setOwner")(
+      method => method.insertBefore(s"""Overlays.changingLocal("${method.getName}", $$args);""")),
     required("org.apache.spark.rdd.PairRDDFunctions", "saveAs(NewAPI)?HadoopDataset")(method =>
       if (!Modifier.isStatic(method.getModifiers)) method.insertBefore("Sinks.savingRdd($1);")))
 
@@ -95,6 +98,8 @@ object Hooks {
     // Spark 4 runs a procedure while it analyses the call.
     optional(s"$Sql.catalyst.analysis.InvokeProcedures", ".*invoke")(
       taking(s"$Sql.catalyst.plans.logical.Call")(before("Plans.calling($1);"))),
+    optional(s"$Sql.execution.datasources.jdbc.JDBCOptions", "<init>")(
+      after("Sinks.initializingSession($0.sessionInitStatement());")),
     Hook(
       "start",
       before("Sinks.streamingTo($0.sink());"),

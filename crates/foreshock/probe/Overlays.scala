@@ -43,6 +43,24 @@ object Overlays {
       Rehearsal.refuse(s"${files.getClass.getSimpleName}.$method", place.toString)
     }
   }
+
+  /** Refuses a change that `FileUtil` would make to a local file. An executor unpacks into its working folder. */
+  def changingLocal(method: String, arguments: Array[AnyRef]): Unit = if (!isPermitted.get) {
+    val files = arguments.toSeq.collect { case file: File => file }
+    val changed = method match {
+      case "copy" => if (arguments(0).isInstanceOf[File] && !arguments.contains(java.lang.Boolean.TRUE)) Nil else files
+      case "unZip" | "unTar" => files.takeRight(1)
+      case "symLink" => Seq(new File(arguments(1).toString))
+      case "chmod" => Seq(new File(arguments(0).toString))
+      case _ => files
+    }
+    def placeOf(file: File) = Place.of(new Path(file.getAbsoluteFile.toURI))
+    val isExecutor = System.getProperty("sun.java.command", "").contains("ExecutorBackend")
+    val own = (Rehearsal.scratch +: (if (isExecutor) Seq(new File(".")) else Nil)).map(placeOf)
+    for (place <- changed.map(placeOf) if !Rehearsal.isWritable(place) && !own.exists(place.isWithin)) {
+      Rehearsal.refuse(s"FileUtil.$method", place.toString)
+    }
+  }
 }
 
 /** Hadoop casts the local file system to this class. It keeps no checksums: a sample would not match its table's. */

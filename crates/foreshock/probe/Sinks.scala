@@ -42,6 +42,12 @@ object Sinks {
     }
   }
 
+  /** A JDBC reader's `sessionInitStatement` may be any SQL. One that sets an option of the session changes no data. */
+  def initializingSession(statement: Option[String]): Unit =
+    if (statement.exists(!_.matches("(?is)\\s*((SET(?!\\s+(GLOBAL|PERSIST|PASSWORD))|USE|ALTER\\s+SESSION)\\s[^;]*(;\\s*|$))+"))) {
+      Rehearsal.refuse("a JDBC reader's SQL", "sessionInitStatement")
+    }
+
   def streamingTo(sink: Table): Unit = if (!isHarmless(sink)) Rehearsal.refuse("a stream", sink.name)
 
   /**

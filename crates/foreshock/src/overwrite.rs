@@ -29,6 +29,22 @@ pub fn refuse(
     inputs: impl IntoIterator<Item = Input>,
 ) -> Result<()> {
     let outputs: Vec<Output> = outputs.into_iter().filter_map(|path| Output::at(path.as_ref())).collect();
+    spare_inputs(&outputs, inputs)?;
+    // A table that only a log or a profile names is no input, and a stray file breaks it all the same.
+    for output in &outputs {
+        if let Some(table) = output.resolved.parent().filter(|folder| is_sparks_table(folder)) {
+            bail!("{} lies inside the table {}: give a place outside it", output.path.display(), table.display());
+        }
+    }
+    refuse_twins(&outputs)
+}
+
+/// As [`refuse`], for files of Foreshock's own that it is about to remove.
+pub fn refuse_removal(files: &[PathBuf], inputs: impl IntoIterator<Item = Input>) -> Result<()> {
+    spare_inputs(&Vec::from_iter(files.iter().filter_map(|path| Output::at(path))), inputs)
+}
+
+fn spare_inputs(outputs: &[Output], inputs: impl IntoIterator<Item = Input>) -> Result<()> {
     if outputs.is_empty() {
         return Ok(());
     }
@@ -46,13 +62,7 @@ pub fn refuse(
             bail!("{} lies inside the table {table}: give a place outside it", output.path.display());
         }
     }
-    // A table that only a log or a profile names is no input, and a stray file breaks it all the same.
-    for output in &outputs {
-        if let Some(table) = output.resolved.parent().filter(|folder| is_sparks_table(folder)) {
-            bail!("{} lies inside the table {}: give a place outside it", output.path.display(), table.display());
-        }
-    }
-    refuse_twins(&outputs)
+    Ok(())
 }
 
 /// Whether a folder is a Delta table, or holds nothing but the files or the partitions that Spark writes.

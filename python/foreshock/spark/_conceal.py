@@ -1,4 +1,4 @@
-"""Takes production's values out of a profile, on a driver that has no `foreshock` program. It mirrors `conceal.rs` of
+"""Takes production's values out of a profile, on a driver that has no `foreshock` program. It mirrors `conceal/` of
 `foreshock-data`, and a test holds the two together."""
 
 from __future__ import annotations
@@ -26,6 +26,10 @@ MOST_CATEGORIES = 64
 GRAIN = 0.1
 LIMITS = [2.0**bits for bits in (7, 15, 31, 63)] + [float(f"1e{digits}") for digits in range(39)]
 WORD = 0xFFFFFFFF
+# A number this long may be a card's or an account's, and stays hidden however many rows hold it.
+LEAST_ID = 1e8
+FIELD = re.compile("([<,])([^<>,:]+):")
+PERSONAL = re.compile(r".@.|([0-9][ -]?){9}")
 
 
 def printed(value: object) -> str:
@@ -89,6 +93,7 @@ class Scale:
     rows: int
     are_rare: bool
     is_public: bool
+    may_be_ids: bool
 
     def grain(self, value: float, place: int) -> float:
         exact, last = self.exact, len(self.exact) - 1
@@ -105,7 +110,8 @@ class Scale:
         last = len(self.exact) - 1
         grain = self.grain(value, min(bisect.bisect_left(self.exact, value), last))
         is_common = (self.exact.count(value) - 1) * self.rows >= FEW_ROWS * max(last, 1)
-        if is_common or self.is_public or not 0 < grain < math.inf:
+        is_an_id = self.may_be_ids and abs(value) >= LEAST_ID
+        if (is_common and not is_an_id) or self.is_public or not 0 < grain < math.inf:
             return value
         return within_limits(value, int(f"{grain:.6e}".rpartition("e")[2]), rounding)
 
@@ -146,7 +152,8 @@ def conceal_column(column: Json, rows: int) -> None:
     is_few = distinct is not None and distinct <= MOST_CATEGORIES and distinct * 2 <= present
     is_category = is_few and data_type in ("string", "boolean")
     exact = [*map(float, column.get("quantiles", []))]
-    scale = Scale(exact, present, distinct is None or distinct * FEW_ROWS > present, is_day)
+    are_rare = distinct is None or distinct * FEW_ROWS > present
+    scale = Scale(exact, present, are_rare, is_day, not data_type.startswith("timestamp"))
     for top in column["top"]:
         value, top["value"] = top["value"], None
         if value is not None and (top["count"] >= FEW_ROWS or is_category or is_day):
@@ -159,8 +166,38 @@ def conceal_column(column: Json, rows: int) -> None:
         column["quantiles"] = scale.quantiles()
 
 
+def hide_object_keys(table: Json) -> None:
+    """A JSON object may be a map, whose keys are values. They would be in the names and the types of columns."""
+    names = [column["name"] for column in table["columns"] if table["rows"] - column["nulls"] >= FEW_ROWS]
+    common = {name[dot.end() :] for name in names for dot in re.finditer(r"\.", name)}
+    hidden: dict[str, str] = {}
+    for data_type in [column["data_type"] for column in table["columns"]] + table.get("unmeasured_types", []):
+        keys = [key for _, key in FIELD.findall(data_type)]
+        for key in keys:
+            if PERSONAL.search(key) or (len(keys) > MOST_CATEGORIES and key not in common):
+                hidden[key] = f"hidden_{len(key.encode())}_{fingerprint(key):08x}"
+
+    def in_type(text: str) -> str:
+        return FIELD.sub(lambda found: f"{found[1]}{hidden.get(found[2], found[2])}:", text)
+
+    def in_name(parts: list[str]) -> list[str]:
+        if not parts:
+            return []
+        end = next((end for end in range(len(parts), 1, -1) if ".".join(parts[:end]) in hidden), 1)
+        key = ".".join(parts[:end])
+        return [hidden.get(key, key), *in_name(parts[end:])]
+
+    if "unmeasured_types" in table:
+        table["unmeasured_types"] = [*map(in_type, table["unmeasured_types"])]
+    for column in (column for part in [table, *table.get("filtered", [])] for column in part["columns"]):
+        head, *rest = column["name"].split(".")
+        column.update(name=".".join([head, *in_name(rest)]), data_type=in_type(column["data_type"]))
+
+
 def conceal(table: Json) -> Json:
     """Leaves hashes of frequent values, patterns of malformed ones, and rounded quantiles."""
+    if table["format"] == "json":
+        hide_object_keys(table)
     for part in [table, *table.get("filtered", [])]:
         for column in part["columns"]:
             conceal_column(column, part["rows"])

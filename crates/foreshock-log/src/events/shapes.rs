@@ -39,6 +39,8 @@ pub struct ApplicationStart {
 pub struct ApplicationEnd {
     #[serde(rename = "Timestamp")]
     pub time: Timestamp,
+    #[serde(rename = "ExitCode")]
+    pub exit_code: Option<i32>,
 }
 
 #[derive(Deserialize)]

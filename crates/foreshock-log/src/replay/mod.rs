@@ -88,7 +88,7 @@ impl Replay {
                 (self.run.name, self.run.app_id) = (start.name.unwrap_or_default(), start.id);
                 self.started = Some(start.time);
             }
-            Event::ApplicationEnd(end) => self.ended = Some(end.time),
+            Event::ApplicationEnd(end) => (self.ended, self.run.exit_code) = (Some(end.time), end.exit_code),
             Event::ExecutorAdded(added) => {
                 self.see(added.time);
                 self.executors.add(added);
@@ -232,7 +232,14 @@ fn lost_events(run: &Run, orphans: u64) -> Option<String> {
             (stage.planned_tasks as usize).saturating_sub(succeeded)
         })
         .sum();
-    let lost = [(lost_tasks as u64, "task ends"), (orphans, "starts of jobs, stages or queries")];
+    // `DAGScheduler` numbers jobs as they come. One that is cancelled or fails at once may leave no event.
+    let ids = || run.jobs.iter().map(|job| u64::from(job.id));
+    let span = ids().max().zip(ids().min()).map_or(0, |(last, first)| last - first + 1);
+    let has_errors =
+        run.jobs.iter().any(|job| job.error.is_some()) || run.queries.iter().any(|one| one.error.is_some());
+    let lost_jobs = if has_errors { 0 } else { span.saturating_sub(run.jobs.len() as u64) };
+    let lost =
+        [(lost_tasks as u64, "task ends"), (orphans, "starts of jobs, stages or queries"), (lost_jobs, "whole jobs")];
     let lost: Vec<String> =
         lost.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{what}: {count}")).collect();
     (!lost.is_empty()).then(|| {

@@ -18,7 +18,7 @@ fn regex(pattern: &str) -> Regex {
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let spark = "secret|password|token|access[._-]?key|credential";
     let keys = "(api|account|private|encryption|license|app|storage|master|subscription|session|signing)[._-]?key";
-    let missed = r"passwd|passphrase|(\b|_)(pwd|pass|sas|sig|pat|dsn)(\b|_)|_key\b|authorization|\.auth$|bearer |jaas\.config|connection[._-]?string|webhook";
+    let missed = r"passwd|passphrase|(\b|_)(pwd|pass|pin|otp|sas|sig|pat|dsn)(\b|_)|_key\b|authorization|\.auth$|bearer |jaas\.config|connection[._-]?string|webhook";
     let password_in_url = r"://[^/\s:@]*:[^/\s@]+@|://[^/\s:@]*:\d*[^/\d\s]\S*@|jdbc:oracle:\w+:[^/@\s]+/[^@\s]+@";
     regex(&format!("(?i){spark}|{keys}|{missed}|{password_in_url}"))
 });
@@ -57,6 +57,9 @@ static AMOUNT: LazyLock<Regex> =
 
 /// A system property among a JVM's options, and those that the JVM, Spark and its libraries declare.
 static PROPERTY: LazyLock<Regex> = LazyLock::new(|| regex(r#"(-D([^\s=]+)=)("[^"]*"|'[^']*'|\S+)"#));
+/// An agent's own options, and the commands that the JVM is to run on an error.
+static FREE_OPTION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"((?:-(?:javaagent|agentlib|agentpath):[^\s=]+|-XX:On\w+)=)("[^"]*"|'[^']*'|\S+)"#));
 static DECLARED_PROPERTY: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^(java\.|jdk\.|sun\.|io\.netty\.|log4j2?\.|derby\.|file\.encoding$|user\.(timezone|language|country)$)")
 });
@@ -91,7 +94,8 @@ pub fn redact(key: &str, value: &str) -> String {
         true => found[0].to_owned(),
         false => format!("{}{REDACTED}", &found[1]),
     };
-    PROPERTY.replace_all(value, property).into_owned()
+    let value = FREE_OPTION.replace_all(value, |found: &Captures| format!("{}{REDACTED}", &found[1]));
+    PROPERTY.replace_all(&value, property).into_owned()
 }
 
 /// Redacts every value, also by the settings' own `spark.redaction.regex`.

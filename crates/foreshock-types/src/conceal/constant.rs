@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A whole number of so many digits that a column must equal is someone's id, phone or card.
-const DIGITS_OF_AN_ID: usize = 9;
+/// A number of nine digits or more that a column must equal is someone's id, phone or card.
+pub const LEAST_ID: f64 = 1e8;
 const LONGEST_LABEL: usize = 5;
 
 /// A text of which only the length and the fingerprint are known. It prints as `hidden_22_9f3a01bc`.
@@ -138,10 +138,23 @@ fn is_structure(text: &str, function: &str, place: usize) -> bool {
     }
 }
 
+/// In any of Spark's spellings of a number.
+fn is_an_id(text: &str) -> bool {
+    text.parse::<f64>().is_ok_and(|number| number.is_finite() && number.abs() >= LEAST_ID)
+}
+
+/// Functions that look for a value or put one in, where Catalyst prints a string of digits as it does a number.
+static TAKES_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let names = "contains|(starts|ends)_?with|like|concat|instr|locate|position|replace|regexp|find_in_set|translate|\
+                 pad$|^array|^map$|nullif|coalesce|^nvl|sha|md5|crypt";
+    Regex::new(&format!("(?i){names}")).expect("it is valid")
+});
+
 /// A constant as it may be shown.
 pub fn constant<'a>(text: &'a str, setting: Setting) -> Cow<'a, str> {
     let is_shown = match setting {
-        Setting::Compared if text.len() >= DIGITS_OF_AN_ID && text.bytes().all(|byte| byte.is_ascii_digit()) => false,
+        Setting::Compared if is_an_id(text) => false,
+        Setting::Argument(function, _) if is_an_id(text) && TAKES_TEXT.is_match(function) => false,
         Setting::Compared => NO_TEXT.is_match(text),
         Setting::Argument(function, place) => {
             NO_TEXT.is_match(text) || SPARKS_OWN.is_match(text) || is_structure(text, function, place)

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-pub use self::constant::{Hidden, Setting, constant, fingerprint, is_format};
+pub use self::constant::{Hidden, LEAST_ID, Setting, constant, fingerprint, is_format};
 pub use self::printed::{in_expression, in_operator};
 
 /// `text` with 9 for each digit, and A or a for each letter: `N/A` is `A/A`.

@@ -54,6 +54,10 @@ pub struct Run {
     pub failure_in_full: Option<String>,
     /// Whether events are missing from the middle of its log.
     pub has_lost_events: bool,
+    /// Whether a selection says where its work ends, so that what the application did later is none of it.
+    pub ends_by_selection: bool,
+    /// The application's, which Spark logs since 4.0.
+    pub exit_code: Option<i32>,
     /// Gaps in the log, in words for the user.
     pub warnings: Vec<String>,
     /// If its queries were only planned: what Spark knew of their tables. It then has no jobs, stages or metrics.
@@ -71,11 +75,14 @@ impl Run {
         let is_open =
             self.jobs.iter().any(|job| job.end.is_none()) || self.queries.iter().any(|query| query.end.is_none());
         // Databricks logs no application's end, and selected work can be whole in a session that goes on.
-        let may_go_on = self.selected.is_some() || self.is_databricks() && !self.jobs.is_empty();
+        let may_go_on = self.ends_by_selection || self.is_databricks() && !self.jobs.is_empty();
         match () {
             () if self.planned.is_some() => None,
             () if !self.finished && (is_open || !may_go_on) => Some("its log ends before the application does"),
             () if self.was_stopped() => Some("it was stopped in the middle of a job"),
+            () if !self.ends_by_selection && self.exit_code.is_some_and(|code| code != 0) => {
+                Some("the application ended with an error")
+            }
             () if self.has_lost_events => Some("events are missing from its log"),
             () => None,
         }

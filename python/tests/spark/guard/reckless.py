@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from pyspark import SparkFiles
 from session import start
 
 root, out, data = sys.argv[1:]
@@ -91,6 +92,22 @@ def own_file_system() -> None:
 
 
 @case
+def file_util() -> None:
+    hadoop.fs.FileUtil.fullyDelete(spark._jvm.java.io.File(f"{lake}/orders"))
+
+
+@case
+def file_util_copy() -> None:
+    hadoop.fs.FileUtil.copy(files, path("notes/new/b.txt"), spark._jvm.java.io.File(f"{lake}/b.txt"), False, conf)
+
+
+@case
+def shipped_file() -> object:
+    spark.sparkContext.addFile(f"{root}/broker")
+    return spark.sparkContext.parallelize([0], 1).map(lambda _: Path(SparkFiles.get("broker")).exists()).first()
+
+
+@case
 def stream() -> object:
     rows = spark.readStream.schema("id long").parquet(f"{lake}/overwritten")
     writer = rows.writeStream.option("checkpointLocation", f"{lake}/checkpoint").trigger(availableNow=True)
@@ -156,6 +173,12 @@ def iceberg_drop() -> None:
 def jdbc_save() -> object:
     three.write.jdbc(f"jdbc:derby:{root}/crm", "users", mode="overwrite")
     return spark.table("crm.USERS").count()
+
+
+@case
+def jdbc_session() -> None:
+    options = {"url": f"jdbc:derby:{root}/crm", "dbtable": "users", "sessionInitStatement": "delete from users"}
+    spark.read.format("jdbc").options(**options).load().count()
 
 
 @case

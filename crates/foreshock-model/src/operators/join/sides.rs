@@ -32,8 +32,13 @@ pub struct Sides<'a> {
 }
 
 impl Side<'_> {
+    /// A profile lists every value of a small table. One without a name finds no partner, so unless it stands out it
+    /// counts as ordinary.
     fn hot(&self) -> impl Iterator<Item = (&Key, f64)> {
-        self.keys.heavy().iter().filter(|(key, _)| !key.is_null()).map(|(key, share)| (key, share * self.rows()))
+        let usual = 1.0 / self.keys.domain().max(1.0);
+        let stands_out = move |key: &Key, share: f64| !key.is_null() && (key.is_identified() || share > 2.0 * usual);
+        let hot = self.keys.heavy().iter().filter(move |(key, share)| stands_out(key, *share));
+        hot.map(|(key, share)| (key, share * self.rows()))
     }
 
     /// Its rows as if no runtime filter had done the join's work early.

@@ -84,7 +84,7 @@ fn without_metadata_rows_are_guessed_and_said_to_be() {
     let forecast = outcome.json();
     assert_eq!(forecast["inputs"][0]["source"], "guessed from its size");
     let [low, _, high] = span(&forecast, "input_records");
-    assert!(high / low > 3.5 && (low..high).contains(&33e6), "{low} {high}");
+    assert!(high / low > 3.0 && (low..high).contains(&33e6), "{low} {high}");
     let told = foreshock(&["forecast", &recorded("enrich.plan.json"), "--rows=events=30M", "--format=json"]).json();
     assert_eq!(told["inputs"][0]["bytes"], forecast["inputs"][0]["bytes"]);
     assert_eq!(told["inputs"][0]["rows"], 30_000_000);

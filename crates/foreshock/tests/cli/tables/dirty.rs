@@ -132,7 +132,7 @@ fn thousands_of_json_keys_fit_in_memory() {
     let keys = |range: std::ops::Range<u32>| range.map(|n| format!("{{\"m\":{{\"u{n}\":{n}}}}}\n")).collect::<String>();
     let script = "ulimit -v 3000000; exec \"$@\"";
     let mut shell = Command::new("sh");
-    shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_foreshock"), "profile", "--format=json"]);
+    shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_foreshock"), "profile", "--format=json", "--values"]);
     let shell = shell.arg(scratch.write("t.json", keys(0..3000))).env("RAYON_NUM_THREADS", "1");
     let table = &Outcome::of(shell).exits(0).json()["tables"][0];
     let last = column(table, "m.u2999");
@@ -141,6 +141,16 @@ fn thousands_of_json_keys_fit_in_memory() {
     scratch.write("wide/a.json", keys(0..6000));
     scratch.write("wide/b.json", keys(6000..12_000));
     foreshock(&["profile", &scratch.path("wide")]).fails_with("over 10000 different keys");
+}
+
+#[test]
+fn an_objects_keys_are_hidden_where_they_are_values() {
+    let scratch = Scratch::new();
+    let row = |n| format!("{{\"by\":{{\"ann.b@x.org\":{{\"n\":1}}}},\"m\":{{\"always\":1,\"user{n}\":2}}}}\n");
+    let table = scratch.write("t.json", (0..100).map(row).collect::<String>());
+    let shown = foreshock(&["profile", &table, "--format=json"]).exits(0).prints("\"m.always\"").stdout;
+    assert!(!shown.contains("x.org") && !shown.contains("user"), "{shown}");
+    foreshock(&["profile", &table, "--format=json", "--values"]).prints("by.ann.b@x.org.n").prints("m.user7");
 }
 
 #[test]

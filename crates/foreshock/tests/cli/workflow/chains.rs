@@ -106,14 +106,19 @@ fn a_workflow_has_a_critical_path_and_a_budget_for_its_end() {
         );
         within(&scratch, &["check", "reported", "--format=json"])
     };
-    let result = check(3600.0).exits(0).json();
+    let result = check(3600.0).json();
+    let has_held = |result: &Value| {
+        let checks = result["pipelines"][1]["checks"].as_array().unwrap();
+        checks.iter().find(|check| check["name"] == "finish").unwrap()["ok"] == true
+    };
+    assert!(has_held(&result));
     let [first, second] = [0, 1].map(|place| p50(&result["pipelines"][place], "duration_s"));
     assert_eq!(result["workflow"]["critical_path"], serde_json::json!(["cleaned", "reported"]));
     assert_near(p50(&result["workflow"], "duration_s"), first + second, 1e-9);
     let handed = &result["pipelines"][1]["handed"][0];
     assert_eq!([&handed["table"], &handed["from"]], ["staging", "cleaned"]);
     assert_near(handed["rows"].as_f64().unwrap(), 8e6 * 0.82, 0.01);
-    check(second + first / 2.0).exits(1).prints("\"finish\"");
+    assert!(!has_held(&check(second + first / 2.0).exits(1).json()));
 }
 
 #[test]

@@ -21,6 +21,20 @@ fn failed_checks(scratch: &Scratch) -> Vec<String> {
     names
 }
 
+/// The lines that accept all that is not known of the project's first pipeline.
+fn accepting_unknowns(scratch: &Scratch, name: &str) -> String {
+    let result = within(scratch, &["check", "--format=json"]).json();
+    let unknowns =
+        result["pipelines"][0]["unknowns"].as_array().unwrap().iter().filter(|one| one["danger"].is_string());
+    unknowns
+        .map(|one| format!("[[pipelines.{name}.accept]]\nunknown = {}\nreason = 'known'\n", one["subject"]))
+        .collect()
+}
+
+fn failed_budgets(scratch: &Scratch) -> Vec<String> {
+    failed_checks(scratch).into_iter().filter(|name| name != "unknowns").collect()
+}
+
 #[test]
 fn each_budget_holds_or_breaks() {
     let budgets = |time, hours, cost| {
@@ -38,6 +52,9 @@ fn a_foreseen_failure_fails_until_it_is_accepted() {
     let scratch = Scratch::new();
     let log = corpus("runs/export.dev-4.1.4.shop-1m.zstd");
     let entry = format!("format_version = 1\n[pipelines.export]\ndev_logs = '{log}'\nrows = 500_000_000\n");
+    scratch.write("foreshock.toml", &entry);
+    assert_eq!(failed_checks(&scratch), ["outcome", "severity", "unknowns"]);
+    let entry = format!("{entry}{}", accepting_unknowns(&scratch, "export"));
     scratch.write("foreshock.toml", &entry);
     assert_eq!(failed_checks(&scratch), ["outcome", "severity"]);
     let result = within(&scratch, &["check", "--format=json"]).json();
@@ -59,9 +76,9 @@ fn a_baseline_catches_a_regression() {
     assert!(failed_checks(&scratch).is_empty());
     let config = std::fs::read_to_string(scratch.path("foreshock.toml")).unwrap().replace("500M", "900M");
     scratch.write("foreshock.toml", &config);
-    assert_eq!(failed_checks(&scratch), ["regression"]);
+    assert_eq!(failed_budgets(&scratch), ["regression"]);
     scratch.write("foreshock.toml", config + "budget.regression = '5000%'");
-    assert!(failed_checks(&scratch).is_empty());
+    assert!(failed_budgets(&scratch).is_empty());
 }
 
 #[test]
@@ -121,7 +138,7 @@ fn init_writes_what_check_reads() {
     assert!(config.contains("\"../logs/dev.zstd\""), "{config}");
     scratch.write("ci/foreshock.toml", config.replace("# rows.clicks = \"10k\"", "rows.clicks = \"500M\""));
     within(&scratch, &["init", "logs/dev.zstd", "-o", "ci/foreshock.toml"]).fails_with("another --name");
-    within(&scratch, &["init", "logs/dev.zstd", "-o", "ci/foreshock.toml", "--name=a \"b\".c", "--rows=1B"]).exits(0);
+    within(&scratch, &["init", "logs/dev.zstd", "-o", "ci/foreshock.toml", "--name=a \"b\".c", "--rows=400M"]).exits(0);
     check().exits(0).prints("2 pipelines passed");
 }
 
@@ -180,10 +197,10 @@ fn a_job_must_last_under_its_growth() {
         within(&project(""), &["check", "--format=json"]).json()["pipelines"][0]["duration_s"]["p50"].as_f64().unwrap();
     // At 10% a month, the rows triple in a year.
     let lasting = |lasts: &str| {
-        project(&format!("growth.clicks = '10%/month'\nbudget = {{ time = '{:.0}s', lasts = '{lasts}' }}", 2.0 * now))
+        project(&format!("growth.clicks = '10%/month'\nbudget = {{ at = 'p50', time = '{:.0}s', lasts = '{lasts}' }}", 2.0 * now))
     };
-    assert!(failed_checks(&lasting("3 months")).is_empty());
-    assert_eq!(failed_checks(&lasting("1 year")), ["lasts"]);
+    assert_eq!(failed_budgets(&lasting("3 months")), [""; 0]);
+    assert_eq!(failed_budgets(&lasting("1 year")), ["lasts"]);
     within(&lasting("1 year"), &["check"]).prints("it misses its deadline from");
     within(&project("budget.lasts = '1y'"), &["check"]).fails_with("needs a `growth`");
     within(&project("growth = '6%/month'"), &["check"]).fails_with("held to no budget");
@@ -204,7 +221,9 @@ fn a_change_is_held_against_productions_run() {
     };
     assert!(failed_checks(&changed("refactoring", "budget.slowdown = '0%'")).is_empty());
     assert!(failed_checks(&changed("udf", "")).contains(&"slowdown".to_owned()));
-    within(&changed("udf", "budget.slowdown = '900%'"), &["check"]).exits(0).prints("UDF added");
+    let allowed = changed("udf", "budget.slowdown = '900%'");
+    assert_eq!(failed_checks(&allowed), ["unknowns"]);
+    within(&allowed, &["check"]).prints("UDF added");
     within(&changed("added-join", ""), &["check"]).prints("a guess until `rows`");
     assert!(!within(&changed("added-join", "rows.users = '1.2M'"), &["check"]).stdout.contains("a guess"));
     within(&project("budget.slowdown = '10%'"), &["check"]).fails_with("needs a `prod_log`");
@@ -233,5 +252,6 @@ fn a_plan_or_a_dev_run_is_checked_on_metadata_alone() {
 fn init_takes_a_plan_file_as_sized_already() {
     let scratch = Scratch::new();
     within(&scratch, &["init", &recording("enrich.plan.json")]).exits(0);
-    within(&scratch, &["check"]).exits(0).prints("at p90, within");
+    within(&scratch, &["check"]).prints("at p90, within");
+    assert_eq!(failed_checks(&scratch), ["unknowns"]);
 }

@@ -135,7 +135,7 @@ impl Args {
         let words = || self.command.iter().flat_map(|word| word.split([',', '=']));
         let inputs = || words().map(|word| Input::File(PathBuf::from(word).into())).chain(flags.inputs());
         overwrite::refuse(self.format.files().chain(&self.output), inputs())?;
-        overwrite::refuse(workspace::own_files(&self.work_dir), inputs())?;
+        overwrite::refuse_removal(&workspace::own_files(&self.work_dir), inputs())?;
         self.spare_tables(&self.tables)
     }
 

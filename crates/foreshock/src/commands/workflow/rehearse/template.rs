@@ -11,6 +11,7 @@ use super::probe::{TRIPWIRE, is_spark_submit};
 
 pub const DATA: &str = "{data}";
 pub const OUTPUT: &str = "{output}";
+const SHORTEST_IN_A_WORD: usize = 4;
 
 /// The command as the user gave it.
 pub struct Template(Vec<String>);
@@ -75,7 +76,18 @@ impl Invocation {
 
     /// `text` without the command's secrets.
     pub fn redacted(&self, text: &str) -> String {
-        self.secrets().iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+        // A short one, such as the 1 of `--passes 1`, is also a part of other words.
+        let hide = |text: String, secret: &&str| match secret.len() >= SHORTEST_IN_A_WORD {
+            true => text.replace(secret, REDACTED),
+            false => {
+                let hidden = |word| if word == *secret { REDACTED } else { word };
+                text.split(' ')
+                    .map(|word| word.split('=').map(hidden).collect::<Vec<_>>().join("="))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            }
+        };
+        self.secrets().iter().fold(text.to_owned(), hide)
     }
 
     /// As it would be typed into a shell, without secrets.
@@ -120,5 +132,6 @@ mod tests {
         let secrets = "--conf spark.hadoop.fs.s3a.secret.key=hunter1 --conf=my.own=hunter4 job.py --password hunter2 pg://me:hunter3@db";
         let shown = fill(&format!("spark-submit {secrets} {{data}} {{output}}")).shown();
         assert!(!shown.contains("hunter") && shown.contains("s3a.secret.key="), "{shown}");
+        assert_eq!(fill("run job1.py --pin 1").shown(), format!("run job1.py --pin '{REDACTED}'"));
     }
 }

@@ -1,9 +1,11 @@
 //! Takes production's values out of a profile, and leaves what a forecast needs of them. `foreshock.spark` does the
 //! same in `_conceal.py`, and a test holds the two together.
 
+mod object_keys;
+
 use foreshock_spark::cast::{to_date, to_timestamp};
 use foreshock_spark::hash::{SEED, murmur3_bytes, murmur3_int, murmur3_long};
-use foreshock_types::conceal::{fingerprint, pattern};
+use foreshock_types::conceal::{LEAST_ID, fingerprint, pattern};
 use foreshock_types::profile::{Malformed, TopValue};
 use foreshock_types::{ColumnProfile, Profile, Rows, TableProfile};
 
@@ -44,6 +46,9 @@ pub fn conceal(profile: &mut Profile) {
 
 fn conceal_table(table: &mut TableProfile) {
     table.is_concealed = true;
+    if table.format == "json" {
+        object_keys::hide(table);
+    }
     let rows_a_file = table.rows.f64() / table.file_count().max(1) as f64;
     let filtered = table.filtered.iter_mut().map(|view| (view.rows, &mut view.columns, &mut view.keys));
     for (rows, columns, keys) in filtered.chain([(table.rows, &mut table.columns, &mut table.keys)]) {
@@ -90,8 +95,9 @@ fn conceal_column(column: &mut ColumnProfile, rows: Rows, rows_a_file: f64) {
     let is_category = ["string", "boolean"].contains(&column.data_type.as_str())
         && column.distinct.is_some_and(|values| values <= MOST_CATEGORIES && values as f64 * 2.0 <= present);
     let are_rare = column.distinct.is_none_or(|values| values as f64 * FEW_ROWS > present);
+    let may_be_ids = !column.data_type.starts_with("timestamp");
     let exact = std::mem::take(&mut column.quantiles);
-    let scale = Scale { exact: &exact, rows: present, are_rare, is_public: is_day };
+    let scale = Scale { exact: &exact, rows: present, are_rare, is_public: is_day, may_be_ids };
     for top in &mut column.top {
         let value = top.value.take().filter(|_| top.count.f64() >= FEW_ROWS || is_category || is_day);
         value.into_iter().for_each(|value| identify(top, &value.to_string(), &column.data_type, &scale));
@@ -128,6 +134,8 @@ struct Scale<'a> {
     /// Whether its usual value has few rows.
     are_rare: bool,
     is_public: bool,
+    /// Whether a long number may be a card's or an account's, which stays hidden however many rows hold it.
+    may_be_ids: bool,
 }
 
 impl Scale<'_> {
@@ -156,7 +164,8 @@ impl Scale<'_> {
 
     fn rounded(&self, value: f64, round: fn(f64) -> f64) -> f64 {
         let place = self.exact.partition_point(|own| *own < value).min(self.exact.len() - 1);
-        let exponent = self.exponent(value, place).filter(|_| !self.is_common(value));
+        let is_an_id = self.may_be_ids && value.abs() >= LEAST_ID;
+        let exponent = self.exponent(value, place).filter(|_| is_an_id || !self.is_common(value));
         exponent.map_or(value, |exponent| within_limits(value, exponent, round))
     }
 
@@ -178,7 +187,7 @@ impl Scale<'_> {
 
     /// A file may span far less than a step of rank, and files that lie apart must stay apart.
     fn range(&self, [least, most]: [f64; 2], rows: f64) -> [f64; 2] {
-        if self.is_public || least == most && rows >= FEW_ROWS {
+        if self.is_public || least == most && rows >= FEW_ROWS && !(self.may_be_ids && most.abs() >= LEAST_ID) {
             return [least, most];
         }
         let grain = (most - least) * (FEW_ROWS / rows.max(1.0)).clamp(0.01, 1.0) * GRAIN;
@@ -224,7 +233,8 @@ mod tests {
         let exact: Vec<f64> = (0..=100).map(|step| values[step * (values.len() - 1) / 100]).collect();
         let distinct = distinct(values.iter()).len();
         let rows = values.len() as f64;
-        Scale { exact: &exact, rows, are_rare: distinct as f64 * FEW_ROWS > rows, is_public: false }.quantiles()
+        Scale { exact: &exact, rows, are_rare: distinct as f64 * FEW_ROWS > rows, is_public: false, may_be_ids: true }
+            .quantiles()
     }
 
     #[test]
@@ -234,6 +244,13 @@ mod tests {
         assert_eq!(distinct(rounded(&[52_341.0]).into_iter()), [52_000.0]);
         let years: Vec<f64> = (0..1000).map(|place| f64::from(1998 + place / 200)).collect();
         assert_eq!(distinct(rounded(&years).into_iter()), [1998.0, 1999.0, 2000.0, 2001.0, 2002.0]);
+    }
+
+    #[test]
+    fn a_long_number_is_rounded_however_many_rows_hold_it() {
+        let card = 4_111_111_111_111_111.0;
+        let cards: Vec<f64> = (0..1000).map(|place| card + f64::from((place - 600).max(0)) * 1e9).collect();
+        assert!(!rounded(&cards).contains(&card) && !rounded(&[card; 1000]).contains(&card));
     }
 
     #[test]
