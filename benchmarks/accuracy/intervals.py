@@ -111,7 +111,9 @@ def fit_host(misses: list[Miss]) -> tuple[float, float]:
     left_out = [miss._replace(log_ratio=miss.log_ratio - bias(miss.source)) for miss in misses]
     sigma = next(step for step in STEPS if statistics.fmean(miss.is_inside(step) for miss in left_out) >= COVERAGE)
     report([(miss, (sigma,)) for miss in left_out])
-    return bias(""), sigma
+    # A bias within its own sampling error would only move every forecast at random.
+    error = math.sqrt(math.pi / 2 / len(misses)) * statistics.stdev(miss.log_ratio for miss in misses)
+    return bias("") if abs(bias("")) > error else 0, sigma
 
 
 def fit_clusters(misses: list[Miss]) -> tuple[float, float]:

@@ -68,9 +68,8 @@ pub const ROWS_TO_COMPILE: f64 = 400_000.0;
 pub const RUNS_TO_COMPILE: [f64; 3] = [30.0, 200.0, 2000.0];
 /// A spilled record also holds its length and its sort prefix, which compress to about this.
 pub const SPILL_EXTRA_BYTES: f64 = 1.5;
-/// A schema's width over a stored row's bytes, where no profile lists the columns. The recorded Parquet tables of
-/// 10,000 rows or more give this median, and quartiles of 1.7 and 3.5.
-pub const SCHEMA_OVER_STORED: f64 = 2.1;
+/// A schema's width over a stored row's bytes, where no profile lists the columns. Recorded tables give 1.5 to 3.5.
+pub const SCHEMA_OVER_STORED: f64 = 1.8;
 /// What the planner counts for a column of unknown type: between a number's size and a string's.
 pub const USUAL_DEFAULT_SIZE: f64 = 12.0;
 /// How far the planner's estimate may then be off, and how far with a profile.
