@@ -35,6 +35,8 @@ Z90 = 1.2816
 COVERAGE = 0.85
 # As `SHORT_RUN_S` in the model's defaults.
 SHORT_RUN_S = 10
+# The narrower half of each `published` cluster's intervals stays under this, which one width for every run would need.
+MOST_NARROW = 3.3
 STEPS = [step / 100 for step in range(1, 150)]
 
 
@@ -54,6 +56,10 @@ class Miss(NamedTuple):
     def ends(self, sigma: float, waiting_sigma: float = 0) -> tuple[float, float]:
         below, above = (Z90 * math.sqrt(own + sigma**2 + (self.waiting * waiting_sigma) ** 2) for own in self.named)
         return -below, above
+
+    def width(self, *sigmas: float) -> float:
+        low, high = self.ends(*sigmas)
+        return math.exp(high - low)
 
     def is_inside(self, *sigmas: float) -> bool:
         low, high = self.ends(*sigmas)
@@ -116,14 +122,24 @@ def fit_host(misses: list[Miss]) -> tuple[float, float]:
     return bias("") if abs(bias("")) > error else 0, sigma
 
 
-def fit_clusters(misses: list[Miss]) -> tuple[float, float]:
+def fit_clusters(misses: list[Miss], scored: set[str]) -> tuple[float, float]:
     def best(own: list[Miss]) -> tuple[float, float]:
         def cost(sigmas: tuple[float, float]) -> float:
             """The interval score: its width, and ten times what falls outside."""
             spans = ((miss.log_ratio, *miss.ends(*sigmas)) for miss in own)
             return sum(high - low + 10 * max(low - real, real - high, 0) for real, low, high in spans)
 
-        return min(itertools.product(STEPS[:70:2], STEPS[::5]), key=cost)
+        def unmet_aims(sigmas: tuple[float, float]) -> int:
+            """The prices were fitted on the `scored` clusters, so the score alone would trust them too much."""
+            unmet = 0
+            for cluster in scored & {miss.source for miss in own}:
+                runs = sorted((miss for miss in own if miss.source == cluster), key=lambda miss: miss.width(*sigmas))
+                halves = runs[: len(runs) // 2], runs[len(runs) // 2 :]
+                unmet += statistics.median(miss.width(*sigmas) for miss in halves[0]) > MOST_NARROW
+                unmet += sum(statistics.fmean(miss.is_inside(*sigmas) for miss in half) < COVERAGE for half in halves)
+            return unmet
+
+        return min(itertools.product(STEPS[:70:2], STEPS[::5]), key=lambda sigmas: (unmet_aims(sigmas), cost(sigmas)))
 
     clusters = {miss.source for miss in misses}
     without = {cluster: best([miss for miss in misses if miss.source != cluster]) for cluster in clusters}
@@ -132,7 +148,7 @@ def fit_clusters(misses: list[Miss]) -> tuple[float, float]:
 
 
 def report(judged: list[tuple[Miss, tuple[float, ...]]]) -> None:
-    by_width = sorted(judged, key=lambda own: own[0].ends(*own[1])[1] - own[0].ends(*own[1])[0])
+    by_width = sorted(judged, key=lambda own: own[0].width(*own[1]))
     parts = {
         name: [own for own in judged if own[0].source == name] for name in sorted({own[0].source for own in judged})
     }
@@ -141,7 +157,7 @@ def report(judged: list[tuple[Miss, tuple[float, ...]]]) -> None:
         sizes = sorted(math.expm1(abs(miss.log_ratio)) for miss, _ in part)
         median, tail = statistics.median(sizes), sizes[int(0.9 * (len(sizes) - 1) + 0.5)]
         inside = statistics.fmean(miss.is_inside(*sigmas) for miss, sigmas in part)
-        width = statistics.median(math.exp(high - low) for low, high in (miss.ends(*own) for miss, own in part))
+        width = statistics.median(miss.width(*sigmas) for miss, sigmas in part)
         print(f"{name}, {len(part)} runs: miss {median:.0%} ({tail:.0%}), {inside:.0%} inside a width of {width:.2f}")
 
 
@@ -155,7 +171,8 @@ def main() -> None:
         [miss for suite in CORPORA for miss in host_misses(args.tool, suite, spreads["host"])]
     )
     if misses := [miss for folder in args.clusters for miss in cluster_misses(args.tool, folder, spreads)]:
-        spreads["cluster"], spreads["waiting"] = fit_clusters(misses)
+        scored = {table.stem for folder in args.clusters for table in folder.glob("published/*.csv")}
+        spreads["cluster"], spreads["waiting"] = fit_clusters(misses, scored)
     HOST.write_text(json.dumps({"sustained_load": round(host["sustained_load"] * math.exp(bias), 2)}, indent=1) + "\n")
     SPREADS.write_text(json.dumps(spreads, indent=1) + "\n")
 

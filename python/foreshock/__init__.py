@@ -7,6 +7,7 @@ repeats it with `KEY=VALUE`.
 
 from collections.abc import Mapping, Sequence
 
+from foreshock import _sites
 from foreshock._command import Option, Source, executable, execute
 from foreshock._errors import ForeshockError
 from foreshock._report import Finding, Forecast, Interval, Report, Unknown
@@ -37,6 +38,8 @@ __all__ = [
     "tune",
     "verify",
 ]
+
+_sites.start()
 
 
 def inspect(log: Source, **options: Option) -> Report:
@@ -118,9 +121,9 @@ def dbt(
     return execute(Report, "dbt", dev_logs, options | {"manifest": manifest, "new": new, "threads": threads})
 
 
-def verify(forecast_file: Source, prod_log: Source, **options: Option) -> Report:
-    """Hold a stored forecast against the real run."""
-    return execute(Report, "verify", [forecast_file, prod_log], options)
+def verify(forecast_file: Source, prod_log: Source | None = None, **options: Option) -> Report:
+    """Hold a stored forecast, or that of a rehearsed job, against the real run."""
+    return execute(Report, "verify", [forecast_file, *([prod_log] if prod_log else [])], options)
 
 
 def compare(first_log: Source, second_log: Source, **options: Option) -> Report:

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, TypeGuard
 
+from foreshock import _sites
 from foreshock._errors import ForeshockError
 
 Action: TypeAlias = Literal["write", "collect", "none"]
@@ -73,7 +74,7 @@ def plan(
         refuse(path, [*scanned, *planned["locations"].values()])
     except ValueError as error:
         raise ForeshockError(str(error)) from None
-    write_concealed(path, [json.dumps(planned)])
+    write_concealed(path, [json.dumps(planned | {"sites": _sites.of_frames(frames)})])
     return path
 
 
@@ -126,9 +127,11 @@ def record(spark: Any, output: str | os.PathLike[str] | None = None) -> Iterator
         context.addSparkListener(listener)
         opening.append(event("ApplicationStart", App_Name=context.appName(), App_ID=context.applicationId()))
         try:
-            yield recording
+            with _sites.recording() as steps:
+                yield recording
         finally:
             closing = event("ApplicationEnd")
+            closing += json.dumps({"Event": "ForeshockProbe", "sites": _sites.of_steps(steps)}) + "\n"
             if not context.isStopped():
                 context.listenerBus().waitUntilEmpty(CATCH_UP_MS)
                 context.removeSparkListener(listener)

@@ -75,7 +75,7 @@ pub fn first(run: &Run) -> Option<Failure> {
                 kind => kind.unwrap_or(FailureKind::Other),
             };
             let place = Place { query: Some(query.id), description: Some(query.title()), ..Place::default() };
-            Some(Failure { kind, message, place, location: None })
+            Some(Failure { kind, message, place, location: query.failed_at.clone() })
         }
     }
 }
@@ -122,5 +122,6 @@ fn of_job(run: &Run, job: &Job) -> Failure {
         cause.and_then(|cause| cause.2).or(stages.iter().find(|stage| stage.error.is_some()).map(|stage| stage.id));
     let place = Summary::of(run).stages.into_iter().find(|stage| Some(stage.id) == failed).map(|stage| stage.place);
     let place = place.unwrap_or(Place { query: job.query, description: job.description.clone(), ..Place::default() });
-    Failure { kind, message, place, location: None }
+    let of_query = || run.queries.iter().find(|query| Some(query.id) == job.query)?.failed_at.clone();
+    Failure { kind, message, place, location: job.failed_at.clone().or_else(of_query) }
 }

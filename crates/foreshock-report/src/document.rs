@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foreshock_types::{Finding, Severity};
+use foreshock_types::{Finding, Location, Severity};
 
 use crate::chart::Chart;
 use crate::table::Table;
@@ -136,6 +136,17 @@ impl Document {
         self.findings(first).push_if(!rest.is_empty(), Block::MoreFindings(rest.to_vec()))
     }
 
+    /// The same, with the source of each finding that is more than a note, where `excerpt` has it.
+    pub fn with_source(&self, excerpt: impl Fn(&Location) -> Option<String>) -> Self {
+        let source = |block: &Block| match block {
+            Block::Finding(finding) if finding.severity > Severity::Note => excerpt(finding.location.as_ref()?),
+            _ => None,
+        };
+        let blocks =
+            self.blocks.iter().flat_map(|block| [block.clone()].into_iter().chain(source(block).map(Block::Code)));
+        Self { blocks: blocks.collect(), ..self.clone() }
+    }
+
     /// A table.
     pub fn table(&mut self, table: Table) -> &mut Self {
         self.push_if(!table.rows.is_empty(), Block::Table(table))
@@ -183,7 +194,7 @@ pub(crate) fn tally(findings: &[Finding]) -> String {
 
 /// What a finding says under its message, before its fix.
 pub(crate) fn evidence(finding: &Finding) -> Vec<String> {
-    let place = Some(finding.place.to_string()).filter(|place| !place.is_empty());
+    let place = finding.whereabouts();
     let cost = finding.cost_ms.filter(|cost| cost.0 > 0).map(|cost| format!("cost: about {cost}"));
     place.into_iter().chain(finding.details.iter().cloned()).chain(cost).collect()
 }

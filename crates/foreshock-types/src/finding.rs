@@ -61,6 +61,21 @@ pub struct Finding {
     pub cost_ms: Option<Millis>,
 }
 
+impl Finding {
+    /// Its line of code and its place, as far as they are known.
+    pub fn whereabouts(&self) -> Option<String> {
+        self.place.with(self.location.as_ref())
+    }
+}
+
+impl Place {
+    /// In words, after the line of code. `None` if neither says anything.
+    pub fn with(&self, location: Option<&Location>) -> Option<String> {
+        let parts = location.map(Location::to_string).into_iter().chain([self.to_string()]);
+        Some(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+    }
+}
+
 /// A line of the user's code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Location {

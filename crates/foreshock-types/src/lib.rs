@@ -16,6 +16,7 @@ pub mod profile;
 pub mod run;
 pub mod sample;
 pub mod settings;
+pub mod sites;
 pub mod summary;
 pub mod text;
 pub mod timeline;

@@ -3,8 +3,10 @@
 mod api;
 #[doc(hidden)]
 pub mod cli;
+mod code;
 mod commands;
 mod help;
+mod jobs;
 mod output;
 mod overwrite;
 mod progress;

@@ -65,7 +65,10 @@ impl Format {
 
     /// Prints `result` as JSON, or else `document`.
     pub fn print(self, result: &impl Serialize, document: &Document) -> Result<()> {
-        print(&self.render(result, document, width())?)
+        // Code may hold values and secrets, so it goes to a terminal and into no report.
+        let is_seen = self == Self::Text && std::io::stdout().is_terminal();
+        let with_source = is_seen.then(|| document.with_source(crate::code::excerpt));
+        print(&self.render(result, with_source.as_ref().unwrap_or(document), width())?)
     }
 }
 
@@ -99,6 +102,14 @@ impl FormatArgs {
 /// Writes a file whole or not at all.
 pub fn write(path: &Path, text: &str) -> Result<()> {
     foreshock_io::write_atomically(path, |file| Ok(file.write_all(text.as_bytes())?))
+}
+
+/// Closes a folder to all but its owner.
+pub fn make_private(folder: &Path) -> Result<()> {
+    #[cfg(unix)]
+    std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .with_context(|| format!("cannot close {} to other users", folder.display()))?;
+    Ok(())
 }
 
 /// `COLUMNS`, or the terminal's width. Lines in a pipe are not wrapped, so that they can be searched.

@@ -35,6 +35,7 @@ pub enum Event {
     PlanUpdate(u64, String),
     QueryEnd(QueryEnd),
     DriverUpdates(DriverUpdates),
+    Probe(Box<Probed>),
 }
 
 pub fn decode(line: &[u8]) -> Event {
@@ -92,6 +93,7 @@ fn named(name: &str, line: &[u8]) -> Option<Event> {
         }
         "SQLExecutionEnd" => Event::QueryEnd(json(&text())?),
         "DriverAccumUpdates" => Event::DriverUpdates(json(&text())?),
+        "ForeshockProbe" => Event::Probe(json(&text())?),
         _ => Event::Skipped,
     })
 }

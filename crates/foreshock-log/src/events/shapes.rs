@@ -225,3 +225,12 @@ pub struct QueryEnd {
 pub struct DriverUpdates {
     pub accum_updates: Vec<(u64, i64)>,
 }
+
+/// What `rehearse` and `foreshock.record` add to a log, of what only the job itself can see.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Probed {
+    pub sites: foreshock_types::sites::Sites,
+    pub cut_short: Vec<String>,
+    pub exit_code: Option<i32>,
+}

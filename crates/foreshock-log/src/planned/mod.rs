@@ -44,6 +44,9 @@ struct PlanFile {
     /// The statements that have no plan.
     #[serde(default)]
     left_out: Vec<LeftOut>,
+    /// Where the code made the DataFrames' operators.
+    #[serde(default)]
+    sites: foreshock_types::sites::Sites,
 }
 
 #[derive(Deserialize)]
@@ -167,6 +170,7 @@ impl PlanFile {
             self.left_out.iter().map(|one| format!("{} at line {}", one.statement, one.line)).collect();
         run.warnings
             .extend(left_out.iter().map(|one| format!("Spark plans no rows for {one}, so its time is left out")));
+        run.sites = self.sites.clone();
         run.planned = Some(Planned { tables, profile: self.profile.clone().unwrap_or_default(), left_out });
         Ok(run)
     }

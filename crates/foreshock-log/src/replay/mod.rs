@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use foreshock_spark::conf::is_redacted;
 use foreshock_types::run::{TaskOutcome, Totals};
 use foreshock_types::timeline::{length, union};
-use foreshock_types::{Millis, Run, Timestamp};
+use foreshock_types::{Location, Millis, Run, Timestamp};
 
 use self::executors::Executors;
 use self::queries::Queries;
@@ -117,7 +117,16 @@ impl Replay {
             }
             Event::QueryStart(start, line) => {
                 self.see(start.time);
+                let site = start.description.as_deref().and_then(Location::of_call);
+                let site = site.or_else(|| Location::in_trace(start.details.as_ref()?));
+                self.run.sites.queries.extend(site.map(|site| (start.execution_id, site)));
                 self.queries.start(*start, line);
+            }
+            Event::Probe(probed) => {
+                self.run.sites.operators.extend(probed.sites.operators);
+                self.run.sites.queries.extend(probed.sites.queries);
+                self.run.cut_short.extend(probed.cut_short);
+                self.run.exit_code = probed.exit_code.or(self.run.exit_code);
             }
             Event::PlanUpdate(id, line) => self.queries.update(id, line),
             Event::QueryEnd(end) => {

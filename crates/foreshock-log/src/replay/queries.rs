@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use foldhash::{HashMap, HashSet};
-use foreshock_types::{PlanNode, Query};
+use foreshock_types::{Location, PlanNode, Query};
 use serde::Deserialize;
 
 use crate::events::cause::condense;
@@ -64,6 +64,7 @@ impl Queries {
             start: start.time,
             end: None,
             error: None,
+            failed_at: None,
             settings,
             initial_plan: plan::parse(&PlanInfo::default(), "").root,
             adapted_plan: None,
@@ -94,6 +95,7 @@ impl Queries {
         self.read_plans(end.execution_id)?;
         let Some(query) = self.by_id.get_mut(&end.execution_id) else { return Ok(false) };
         query.end = Some(end.time);
+        query.failed_at = end.error_message.as_deref().and_then(Location::in_trace);
         query.error = end.error_message.filter(|message| !message.is_empty()).map(|message| condense(&message));
         Ok(true)
     }

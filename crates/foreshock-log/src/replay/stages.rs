@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use foreshock_types::run::{Job, Rdd, TaskFailure, TaskOutcome};
-use foreshock_types::{Stage, Task, Timestamp};
+use foreshock_types::{Location, Stage, Task, Timestamp};
 
 use super::queries::DESCRIPTION_CHARACTERS;
 use crate::events::cause::condense;
@@ -48,6 +48,7 @@ impl Stages {
             start: start.time,
             end: None,
             error: None,
+            failed_at: None,
             stages: start.stages,
         };
         self.jobs.insert(start.id, job);
@@ -60,6 +61,7 @@ impl Stages {
             return;
         };
         job.end = Some(end.time);
+        job.failed_at = end.result.exception.as_ref().and_then(|error| Location::in_trace(error.message.as_ref()?));
         job.error =
             end.result.exception.map(|error| condense(error.message.as_deref().unwrap_or("no reason is logged")));
         for stage in &job.stages {

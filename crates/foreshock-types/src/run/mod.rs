@@ -8,8 +8,10 @@ use serde::Serialize;
 pub use self::derived::{first_line, is_cancellation};
 pub use self::planned::{Planned, PlannedTable};
 
+use crate::finding::Location;
 use crate::plan::PlanNode;
 use crate::settings::{Environment, Settings};
+use crate::sites::Sites;
 use crate::summary::Failure;
 use crate::units::{Bytes, Millis, Rows, Timestamp};
 
@@ -58,6 +60,10 @@ pub struct Run {
     pub ends_by_selection: bool,
     /// The application's, which Spark logs since 4.0.
     pub exit_code: Option<i32>,
+    /// Where its code made each operator and query.
+    pub sites: Sites,
+    /// The sources of which a rehearsal read only the first rows.
+    pub cut_short: Vec<String>,
     /// Gaps in the log, in words for the user.
     pub warnings: Vec<String>,
     /// If its queries were only planned: what Spark knew of their tables. It then has no jobs, stages or metrics.
@@ -168,6 +174,8 @@ pub struct Query {
     pub end: Option<Timestamp>,
     /// Why it failed.
     pub error: Option<String>,
+    /// The line of the user's code that the error names.
+    pub failed_at: Option<Location>,
     /// Settings changed in the session.
     pub settings: Settings,
     /// The plan before adaptive execution changed it.
@@ -219,6 +227,8 @@ pub struct Job {
     pub end: Option<Timestamp>,
     /// Why it failed.
     pub error: Option<String>,
+    /// The line of the user's code that the error names.
+    pub failed_at: Option<Location>,
     /// Its stages, skipped ones included.
     pub stages: Vec<u32>,
 }

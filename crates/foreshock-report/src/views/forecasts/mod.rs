@@ -65,7 +65,7 @@ fn interval_if_known(unit: Unit, known: Option<Interval>) -> String {
 
 /// A failure with its place, on one line.
 pub fn failure(failure: &Failure) -> String {
-    let place = Some(failure.place.to_string()).filter(|place| !place.is_empty());
+    let place = failure.place.with(failure.location.as_ref());
     let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
     format!("{}{place}: {}", failure.kind, failure.message)
 }

@@ -22,7 +22,7 @@ const DEV: &str = "Reading the dev run";
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ForecastArgs {
-    /// Event logs of dev runs of one pipeline; runs of several sizes narrow the interval. Without a dev run, a .sql file or a plan file
+    /// Event logs of dev runs of one pipeline; runs of several sizes narrow the interval. Or the name of a rehearsed job. Without a dev run, a .sql file or a plan file
     #[arg(value_name = "DEV_LOG", required = true)]
     pub dev_logs: Vec<Location>,
 

@@ -41,6 +41,7 @@ fn stage(text: &str) -> Result<u32, &'static str> {
 
 impl Args {
     pub fn run(mut self) -> Result<Status> {
+        self.what.recall()?;
         self.what.spare_inputs(self.format.files().chain(&self.output))?;
         if self.each_job_group {
             return job_groups::run(&self.what, &self.format);

@@ -1,6 +1,6 @@
 //! What the files given leave out, so that the forecast is of less than the job or of another cluster.
 
-use foreshock_model::Target;
+use foreshock_model::{Target, Volume};
 use foreshock_spark::conf::{Conf, NEWEST};
 use foreshock_types::forecast::Unknown;
 use foreshock_types::{Run, Settings};
@@ -18,7 +18,7 @@ fn gap(subject: String, danger: impl Into<String>, remedy: impl Into<String>) ->
     Unknown { subject, danger: Some(danger.into()), remedy: remedy.into(), ..Unknown::default() }
 }
 
-pub(super) fn find(runs: &[Run], target: &Target) -> Vec<Unknown> {
+pub(super) fn find(runs: &[Run], volume: &Volume, target: &Target) -> Vec<Unknown> {
     let failed = runs.iter().any(|run| run.failure.is_some() && run.jobs_after_failure() == 0);
     let why = runs.iter().find_map(Run::why_partial).or(failed.then_some("it failed"));
     let rest = why.map(|why| {
@@ -28,6 +28,12 @@ pub(super) fn find(runs: &[Run], target: &Target) -> Vec<Unknown> {
     let statements = runs.iter().filter_map(|run| run.planned.as_ref()).flat_map(|planned| &planned.left_out);
     let statements = statements.map(|statement| {
         gap(format!("what {statement} does"), "it has no plan, so it is left out", "forecast from a dev run")
+    });
+    let sized = volume.rows.iter().map(|(name, _)| name).chain(volume.bytes.iter().map(|(name, _)| name));
+    let is_sized = |source: &str| sized.clone().flatten().any(|name| source.contains(name));
+    let cut = runs.last().into_iter().flat_map(|run| &run.cut_short).filter(|source| !is_sized(source)).map(|source| {
+        let danger = "it has no sample, and only its first rows were read";
+        gap(format!("how large {source} is"), danger, "give its rows, with `--rows NAME=N`")
     });
     let given = target.settings.iter().flatten().chain(&target.overrides);
     let settings: Settings = given.map(|(key, value)| (key.clone(), value.clone())).collect();
@@ -40,5 +46,5 @@ pub(super) fn find(runs: &[Run], target: &Target) -> Vec<Unknown> {
         let remedy = format!("give it with `--conf {key}=VALUE`");
         gap(format!("production's {key}"), "its file leaves that open, so Spark's default stands in", remedy)
     });
-    rest.into_iter().chain(statements).chain(open).collect()
+    rest.into_iter().chain(statements).chain(cut).chain(open).collect()
 }

@@ -8,6 +8,7 @@ use foreshock_model::{Goal, Model, Reading, Target, Volume};
 use foreshock_spark::conf::{Conf, Key, NEWEST, canonical, is_redacted, redact};
 use foreshock_types::drift::Outcome;
 use foreshock_types::forecast::{Explanation, Forecast, Tuning, Unknown};
+use foreshock_types::sites::Sites;
 use foreshock_types::{Environment, Failure, FailureKind, Profile, Run, Settings, Severity};
 
 use super::ForecastArgs;
@@ -15,7 +16,7 @@ use super::calibrate::read_history;
 use super::extras::Extras;
 use super::planned::{is_sql, read_metadata};
 use crate::commands::settings::environment;
-use crate::{output, overwrite, stored};
+use crate::{code, output, overwrite, stored};
 
 /// A pipeline, with production's volume and cluster.
 pub struct Request {
@@ -26,6 +27,7 @@ pub struct Request {
     /// What failed in a dev run, and whether production will probably meet it too.
     pub(super) dev_failure: Option<(Failure, bool)>,
     gaps: Vec<Unknown>,
+    sites: Sites,
 }
 
 pub(super) fn profile(location: Option<&Location>) -> Result<Option<Profile>> {
@@ -167,7 +169,8 @@ impl Request {
             let is_the_jobs_own = matches!(failure.kind, FailureKind::InvalidValue | FailureKind::Other);
             Some((failure, run.jobs_after_failure() == 0 && (is_the_jobs_own || is_devs_cluster)))
         });
-        Self { gaps: super::gaps::find(runs, &target), model, volume, target, extras: Extras::default(), dev_failure }
+        let (gaps, sites) = (super::gaps::find(runs, &volume, &target), runs.last().map(|run| run.sites.clone()));
+        Self { gaps, sites: sites.unwrap_or_default(), model, volume, target, extras: Extras::default(), dev_failure }
     }
 
     /// The model, and what it is asked about.
@@ -186,6 +189,11 @@ impl Request {
         }
         forecast.summary.failure.clone_from(&forecast.failure);
         self.complete(&mut forecast)?;
+        code::locate(&self.sites, &mut forecast.findings, forecast.failure.as_mut());
+        forecast.summary.failure.clone_from(&forecast.failure);
+        if let Some(change) = &mut forecast.change {
+            code::locate(&self.sites, &mut change.new_findings, None);
+        }
         forecast.unknowns.splice(0..0, self.gaps.iter().cloned());
         forecast.settle();
         Ok(forecast)
@@ -208,11 +216,9 @@ impl Request {
         let mut findings = foreseen::findings(&after);
         findings.retain(|finding| finding.severity > Severity::Note);
         findings.retain(|finding| finding.severity == Severity::Error || finding.fix.is_some());
-        Ok(Tuning {
-            failure_before: foreseen::failure(&before),
-            failure: foreseen::failure(&after),
-            findings,
-            ..tuning
-        })
+        let (mut failure_before, mut failure) = (foreseen::failure(&before), foreseen::failure(&after));
+        code::locate(&self.sites, &mut findings, failure.as_mut());
+        code::locate(&self.sites, &mut [], failure_before.as_mut());
+        Ok(Tuning { failure_before, failure, findings, ..tuning })
     }
 }

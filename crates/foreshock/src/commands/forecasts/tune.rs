@@ -76,6 +76,7 @@ fn with_node_type(tuning: &Tuning) -> Vec<Change> {
 
 impl Args {
     pub fn run(mut self) -> Result<Status> {
+        self.what.recall()?;
         self.what.spare_inputs(self.format.files().chain(&self.output))?;
         let request = self.what.request()?;
         let goal = Goal {

@@ -9,18 +9,19 @@ use foreshock_types::forecast::{Forecast, Verification};
 
 use super::Status;
 use crate::commands::runs::SelectionArgs;
+use crate::jobs::Job;
 use crate::output::FormatArgs;
 use crate::overwrite::{self, Input};
 use crate::stored;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file from `foreshock forecast --output`
+    /// A file from `foreshock forecast --output`, or the name of a rehearsed job
     forecast: Location,
 
-    /// The production run's event log
+    /// The production run's event log [default: a rehearsed job's latest]
     #[arg(value_name = "PROD_LOG")]
-    log: Location,
+    log: Option<Location>,
 
     #[command(flatten)]
     format: FormatArgs,
@@ -31,10 +32,24 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        overwrite::refuse(self.format.files(), [Input::File(self.forecast.clone()), Input::Logs(self.log.clone())])?;
-        let forecast: Forecast = stored::load(&self.forecast)?;
-        let run = self.selection.read(&self.log)?;
-        let verification = verify(&forecast, &run).with_context(|| format!("cannot verify against {}", self.log))?;
+        let job = Job::at(&self.forecast);
+        let file = job.as_ref().map_or(self.forecast.clone(), |job| job.forecast().into());
+        let log = match (self.log, &job) {
+            (Some(log), _) => log,
+            (None, Some(job)) => job.production_log().with_context(|| format!("cannot verify {}", self.forecast))?,
+            (None, None) => bail!("{} is no rehearsed job, so give the production run's log after it", self.forecast),
+        };
+        overwrite::refuse(self.format.files(), [Input::File(file.clone()), Input::Logs(log.clone())])?;
+        let has_forecast = job.as_ref().is_none_or(|job| job.forecast().exists());
+        ensure!(
+            has_forecast,
+            "the last rehearsal of {} failed, so it has no forecast: rehearse it again",
+            self.forecast
+        );
+        let forecast: Forecast = stored::load(&file)?;
+        let run = self.selection.read(&log)?;
+        let verification = verify(&forecast, &run).with_context(|| format!("cannot verify against {log}"))?;
+        job.into_iter().try_for_each(|job| job.keep_production(&log, &run))?;
         self.format.print(&verification, &forecasts::verification(&forecast, &verification))?;
         Ok(Status::trouble_if(!verification.held))
     }

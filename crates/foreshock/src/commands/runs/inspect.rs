@@ -7,6 +7,7 @@ use foreshock_types::Summary;
 use foreshock_types::inspection::{Inspection, Work};
 
 use super::SelectionArgs;
+use crate::code;
 use crate::output::{self, FormatArgs};
 use crate::overwrite::{self, Input};
 
@@ -39,8 +40,9 @@ impl Args {
             let result = serde_json::json!({ "queries": work, "warnings": run.warnings });
             return self.format.print(&result, &runs::list(&run.name, &work));
         }
-        let summary = Summary::of(&run);
-        let findings = foreshock_findings::measured::findings(&run, &summary);
+        let mut summary = Summary::of(&run);
+        let mut findings = foreshock_findings::measured::findings(&run, &summary);
+        code::locate(&run.sites, &mut findings, summary.failure.as_mut());
         let inspection = Inspection::of(&run, summary, findings);
         let mut document = runs::inspection(&inspection);
         if self.plans {

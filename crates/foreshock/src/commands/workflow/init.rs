@@ -65,7 +65,7 @@ impl Args {
         let name = self.name.as_ref().unwrap_or(&forecast.name);
         let file = self.output.display();
         let earlier = if self.output.exists() {
-            let taken = Config::read(&self.output)?.pipelines.contains_key(name);
+            let taken = Config::read(&self.output, &[])?.pipelines.contains_key(name);
             ensure!(!taken, "{file} has a pipeline `{name}` already: edit it there, or give this one another --name");
             Location::from(self.output.as_path()).read_text()?
         } else {
@@ -74,7 +74,8 @@ impl Args {
             )
         };
         let text = format!("{}\n\n{}", earlier.trim_end(), self.entry(name, &forecast)?);
-        Config::parse(&text).with_context(|| format!("cannot add a pipeline to {file}"))?;
+        Config::parse(&text, &crate::jobs::names(self.output.parent().unwrap_or("".as_ref())), &[])
+            .with_context(|| format!("cannot add a pipeline to {file}"))?;
         output::write(&self.output, &text)?;
         let next = if self.is_sized(&forecast) { "Review its budgets" } else { "Fill in production's rows there" };
         output::note(format!("Wrote `{name}` to {file}. {next}, then run `foreshock check`."));

@@ -197,7 +197,10 @@ fn a_job_must_last_under_its_growth() {
         within(&project(""), &["check", "--format=json"]).json()["pipelines"][0]["duration_s"]["p50"].as_f64().unwrap();
     // At 10% a month, the rows triple in a year.
     let lasting = |lasts: &str| {
-        project(&format!("growth.clicks = '10%/month'\nbudget = {{ at = 'p50', time = '{:.0}s', lasts = '{lasts}' }}", 2.0 * now))
+        project(&format!(
+            "growth.clicks = '10%/month'\nbudget = {{ at = 'p50', time = '{:.0}s', lasts = '{lasts}' }}",
+            2.0 * now
+        ))
     };
     assert_eq!(failed_budgets(&lasting("3 months")), [""; 0]);
     assert_eq!(failed_budgets(&lasting("1 year")), ["lasts"]);

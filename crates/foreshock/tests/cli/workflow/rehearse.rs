@@ -129,6 +129,41 @@ fn the_partitions_that_a_job_reads_are_sampled_once_with_their_odd_rows() {
 }
 
 #[test]
+fn a_rehearsed_job_needs_no_paths() {
+    let scratch = project("");
+    scratch.write("prod.conf", "spark.master yarn\nspark.executor.instances 2\n");
+    let flags = ["--prod-conf=prod.conf", "--conf=spark.my.key=hunter2", "--name=clicks", "--format=json"];
+    let rehearsed = rehearse(&scratch, &flags).exits(0).json();
+    std::fs::remove_dir_all(scratch.path(".foreshock/rehearsal")).unwrap();
+    assert!(!std::fs::read_to_string(scratch.path(".foreshock/jobs/clicks/job.json")).unwrap().contains("hunter2"));
+    let ask = |words: &[&str]| within(&scratch, &[words, &["--format=json"]].concat()).json();
+    assert_eq!(ask(&["forecast", "clicks"])["duration_s"], rehearsed["duration_s"]);
+    assert_eq!(ask(&["check"])["pipelines"][0]["duration_s"], rehearsed["duration_s"]);
+    let changed = ask(&["forecast", "clicks", "--executors=7", "--rows=1M"]);
+    assert_eq!((&changed["target"]["executors"], &changed["inputs"][0]["rows"]), (&7.into(), &1_000_000.into()));
+    within(&scratch, &["tune", "clicks"]).exits(0);
+    scratch.write("foreshock.toml", "format_version = 1\n[pipelines.clicks]\nbudget.time = '1s'");
+    within(&scratch, &["check"]).exits(1).prints("time");
+
+    within(&scratch, &["verify", "clicks"]).fails_with("no production run");
+    let verified = ask(&["verify", "clicks", &super::dwell("prod.zstd")]);
+    assert_eq!(ask(&["verify", "clicks"]), verified);
+    within(&scratch, &["forecast", "clicks"]).prints("those of 1 past run");
+}
+
+#[test]
+fn what_a_rehearsal_left_open_or_broke_is_remembered() {
+    let verdict = |ending: &str| {
+        let scratch = project(ending);
+        rehearse(&scratch, &[]);
+        within(&scratch, &["forecast", "job", "--format=json"]).json()["verdict"].clone()
+    };
+    assert_eq!(verdict(""), "pass");
+    assert_eq!(verdict(r#"echo '{"kind":"cut","source":"crm.users"}' > $1/../probe/reports.jsonl"#), "unknown");
+    assert_eq!(verdict("exit 3"), "unknown");
+}
+
+#[test]
 fn the_work_folder_is_its_owners_alone() {
     let scratch = project("");
     rehearse(&scratch, &["--no-output"]).exits(0);

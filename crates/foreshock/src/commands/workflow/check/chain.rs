@@ -12,7 +12,7 @@ use foreshock_types::forecast::{DataSetKind, Forecast};
 use foreshock_types::workflow::{BuildForecast, Handover};
 
 use super::config::{Config, Pipeline};
-use crate::commands::forecasts::{ForecastArgs, Request};
+use crate::commands::forecasts::Request;
 use crate::commands::workflow::dbt::{Answer, Dbt};
 use crate::commands::workflow::evidence::Evidence;
 use crate::output;
@@ -54,7 +54,7 @@ impl<'a> Chain<'a> {
             "nothing says how large production is: set `rows`, `scale` or `prod_profile`"
         );
         let earlier = if is_chained { self.links(name)? } else { Vec::new() };
-        let flags = ForecastArgs::from_flags(pipeline.arguments(self.folder, self.config))?;
+        let flags = pipeline.forecast_flags(self.folder, self.config)?;
         let is_followed =
             self.config.pipelines.values().any(|other| other.after.0.iter().any(|earlier| earlier == name));
         let project = pipeline.project(self.folder)?;

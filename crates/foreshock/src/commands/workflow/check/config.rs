@@ -17,6 +17,7 @@ use serde::Deserialize;
 use super::values::{Percent, Values, Written};
 use crate::commands::forecasts::ForecastArgs;
 use crate::commands::workflow::dbt::{ProjectArgs, new_rows};
+use crate::jobs;
 use crate::overwrite::Input;
 use crate::suggest::did_you_mean;
 
@@ -57,8 +58,10 @@ pub struct Prices {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pipeline {
-    /// The dev runs' event logs.
+    /// The dev runs' event logs. Without them, those of the rehearsed job of this name.
     dev_logs: Values,
+    #[serde(skip)]
+    is_rehearsed: bool,
     /// A SQL file or a saved plan, in the place of dev logs.
     plan: Option<String>,
     /// The folders that the SQL file's tables stand for, by name.
@@ -217,13 +220,19 @@ impl Acceptance {
 }
 
 impl Config {
-    pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display();
-        ensure!(path.exists(), "there is no {name}: `foreshock init DEV_LOG` writes one");
-        Self::parse(&Location::from(path).read_text()?).with_context(|| format!("cannot use {name}"))
+    /// A rehearsed job is a pipeline too, if it is among the `wanted`, or if there is no file.
+    pub fn read(path: &Path, wanted: &[String]) -> Result<Self> {
+        let (name, rehearsed) = (path.display(), jobs::names(path.parent().unwrap_or(Path::new(""))));
+        if !path.exists() {
+            let is_default = path.file_name().is_some_and(|own| own == FILE_NAME);
+            ensure!(is_default && !rehearsed.is_empty(), "there is no {name}: `foreshock init DEV_LOG` writes one");
+            return Self::parse(&format!("format_version = {FORMAT_VERSION}\n[pipelines]"), &rehearsed, &rehearsed);
+        }
+        Self::parse(&Location::from(path).read_text()?, &rehearsed, wanted)
+            .with_context(|| format!("cannot use {name}"))
     }
 
-    pub fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str, rehearsed: &[String], wanted: &[String]) -> Result<Self> {
         // The version is read first, since a later format may have keys that this one would call misspelt.
         let table: toml::Table = text.parse().map_err(|error| located(text, &error))?;
         let version = table.get("format_version").and_then(toml::Value::as_integer);
@@ -232,6 +241,16 @@ impl Config {
         }
         let mut config: Self = toml::from_str(text).map_err(|error| located(text, &error))?;
         ensure!(config.format_version > 0, "formats count from 1: write `format_version = {FORMAT_VERSION}`");
+        for name in rehearsed {
+            if wanted.contains(name) {
+                config.pipelines.entry(name.clone()).or_default();
+            }
+            if let Some(pipeline) =
+                config.pipelines.get_mut(name).filter(|own| own.dev_logs.0.is_empty() && own.plan.is_none())
+            {
+                (pipeline.dev_logs.0, pipeline.is_rehearsed) = (vec![name.clone()], true);
+            }
+        }
         ensure!(!config.pipelines.is_empty(), "it has no pipeline: `foreshock init DEV_LOG` adds one");
         let prices = config.prices.iter().flat_map(|prices| [prices.core_hour, prices.gib_hour]);
         ensure!(prices.clone().all(|price| price >= 0.0), "a price must be zero or more");
@@ -292,7 +311,7 @@ impl Pipeline {
     fn validate(&self, is_priced: bool, has_price_file: bool) -> Result<()> {
         ensure!(
             !self.dev_logs.0.is_empty() || self.plan.is_some(),
-            "it names no log: add `dev_logs = [\"dev.log\"]`, or a `plan`"
+            "it names no log: add `dev_logs = [\"dev.log\"]` or a `plan`, or rehearse a job of this name"
         );
         ensure!(self.dev_logs.0.is_empty() || self.plan.is_none(), "it has `dev_logs` and a `plan`: keep one of them");
         ensure!(self.runs_a_month.is_none_or(|runs| runs > 0.0), "`runs_a_month` must be above zero");
@@ -353,7 +372,10 @@ impl Pipeline {
     /// Whether anything says how large production is.
     pub fn has_volume(&self) -> bool {
         let volume = [&self.scale, &self.rows, &self.bytes, &self.rounds, &self.prod_profile, &self.flags];
-        self.plan.is_some() || self.prod_log.is_some() || volume.iter().any(|given| !given.0.is_empty())
+        self.is_rehearsed
+            || self.plan.is_some()
+            || self.prod_log.is_some()
+            || volume.iter().any(|given| !given.0.is_empty())
     }
 
     /// The flags of `foreshock dbt`, if it is a dbt project.
@@ -371,8 +393,7 @@ impl Pipeline {
     /// All that it names to be read, but for its baseline.
     pub fn inputs(&self, folder: &Path, config: &Config) -> Vec<Input> {
         // A pipeline whose flags are wrong still has its files.
-        let mut inputs =
-            ForecastArgs::from_flags(self.arguments(folder, config)).map_or(Vec::new(), |flags| flags.inputs());
+        let mut inputs = self.forecast_flags(folder, config).map_or(Vec::new(), |flags| flags.inputs());
         let named = [&self.dev_logs, &self.dev_profile, &self.prod_profile, &self.prod_conf, &self.history];
         let paths = named
             .into_iter()
@@ -387,8 +408,14 @@ impl Pipeline {
         inputs
     }
 
-    /// The arguments of `foreshock forecast`, for a file in `folder`.
-    pub fn arguments(&self, folder: &Path, config: &Config) -> Vec<String> {
+    /// Those of `foreshock forecast`, for a file in `folder`.
+    pub fn forecast_flags(&self, folder: &Path, config: &Config) -> Result<ForecastArgs> {
+        let mut flags = ForecastArgs::from_flags(self.arguments(folder, config))?;
+        flags.recall()?;
+        Ok(flags)
+    }
+
+    fn arguments(&self, folder: &Path, config: &Config) -> Vec<String> {
         let plain = [
             ("scale", &self.scale),
             ("rows", &self.rows),

@@ -37,7 +37,7 @@ enum CheckFormat {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The pipelines to check, with those that they come after; without any, all of them
+    /// The pipelines or rehearsed jobs to check, with those that they come after; without any, all of them
     #[arg(value_name = "PIPELINE")]
     pipelines: Vec<String>,
 
@@ -64,7 +64,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let file = self.config.clone().map_or_else(nearest_config, Ok)?;
-        let config = Config::read(&file)?;
+        let config = Config::read(&file, &self.pipelines)?;
         if let Some(name) = self.pipelines.iter().find(|name| !config.pipelines.contains_key(*name)) {
             let guess = did_you_mean(name, config.pipelines.keys().map(String::as_str));
             bail!("{} has no pipeline `{name}`.{guess}", file.display());

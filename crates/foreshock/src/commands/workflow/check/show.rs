@@ -6,7 +6,7 @@ use foreshock_report::views::workflow::models;
 use foreshock_report::{Document, Table, Tone, plural, printable};
 use foreshock_types::forecast::{PlanChange, Unknown, Verdict};
 use foreshock_types::outlook::Outlook;
-use foreshock_types::{Finding, Severity};
+use foreshock_types::{Finding, Location, Severity};
 
 use super::judge::Judgement;
 use super::workflow::Workflow;
@@ -66,9 +66,19 @@ fn remedy(outlook: &Outlook) -> Option<String> {
 }
 
 fn lines(finding: &Finding) -> Vec<String> {
-    let place = Some(finding.place.to_string()).filter(|place| !place.is_empty());
+    let place = finding.whereabouts();
     let fix = finding.fix.as_ref().map(|fix| format!("fix: {fix}"));
     [finding.message.clone()].into_iter().chain(place).chain(finding.details.iter().cloned()).chain(fix).collect()
+}
+
+/// A log from another machine has that machine's path, and a jar has none. Either may name the pipeline's `source`.
+fn in_repository(location: &Location, source: &str) -> Option<Location> {
+    let path = std::path::Path::new(&location.file);
+    if path.is_relative() && path.is_file() {
+        return Some(location.clone());
+    }
+    (path.file_name() == std::path::Path::new(source).file_name())
+        .then(|| Location { file: source.into(), line: location.line })
 }
 
 /// GitHub's workflow commands, one a line.
@@ -77,25 +87,27 @@ pub fn annotations(pipelines: &[Judgement]) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut text = String::new();
     for pipeline in pipelines {
-        let mut annotate = |level: &str, title: &str, lines: &[String]| {
-            let (file, title) = (property(&pipeline.source), property(&format!("{}: {title}", pipeline.name)));
+        let mut annotate = |level: &str, title: &str, lines: &[String], at: Option<&Location>| {
+            let at = at.and_then(|at| in_repository(at, &pipeline.source));
+            let file = at.map_or(property(&pipeline.source), |at| format!("{},line={}", property(&at.file), at.line));
+            let title = property(&format!("{}: {title}", pipeline.name));
             let message = lines.iter().map(|line| data(line)).collect::<Vec<_>>().join("%0A");
             text += &format!("::{level} file={file},title={title}::{message}\n");
         };
         if pipeline.error.is_some() {
-            annotate("error", "cannot forecast", pipeline.error.as_slice());
+            annotate("error", "cannot forecast", pipeline.error.as_slice(), None);
         }
         for check in pipeline.checks.iter().filter(|check| !check.ok) {
-            annotate("error", &check.name, std::slice::from_ref(&check.detail));
+            annotate("error", &check.name, std::slice::from_ref(&check.detail), None);
         }
         if pipeline.verdict != Verdict::Pass {
             let level = if pipeline.ok { "notice" } else { "error" };
             let lines =
                 [format!("verdict: {}", pipeline.verdict)].into_iter().chain(pipeline.unknowns.iter().map(doubt));
-            annotate(level, "verdict", &Vec::from_iter(lines));
+            annotate(level, "verdict", &Vec::from_iter(lines), None);
         }
         for warning in &pipeline.warnings {
-            annotate("warning", "input", std::slice::from_ref(warning));
+            annotate("warning", "input", std::slice::from_ref(warning), None);
         }
         for finding in &pipeline.findings {
             let level = match finding.severity {
@@ -103,7 +115,7 @@ pub fn annotations(pipelines: &[Judgement]) -> String {
                 Severity::Warning => "warning",
                 Severity::Note => "notice",
             };
-            annotate(level, &finding.rule, &lines(finding));
+            annotate(level, &finding.rule, &lines(finding), finding.location.as_ref());
         }
     }
     text

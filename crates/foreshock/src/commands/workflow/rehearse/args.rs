@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use foreshock_data::{JoinKeys, Slice, TableKey, TableSource};
 use foreshock_io::Location;
+use foreshock_spark::conf::redact;
 use foreshock_types::Millis;
 
 use super::workspace;
@@ -12,6 +13,7 @@ use crate::commands::forecasts::ForecastArgs;
 use crate::commands::settings::environment;
 use crate::commands::tables::ReadArgs;
 use crate::commands::workflow::check::values::Percent;
+use crate::jobs;
 use crate::output::FormatArgs;
 use crate::overwrite::{self, Input};
 
@@ -24,6 +26,10 @@ pub struct Args {
     /// The job's command, as it is; {data} may stand for a folder of the samples, and {output} for a scratch path
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub command: Vec<String>,
+
+    /// What to keep the job under, for `forecast`, `tune`, `verify` and `check` [default: its script's or class's name]
+    #[arg(long, value_parser = jobs::name)]
+    pub name: Option<String>,
 
     /// Where to store the forecast
     #[arg(short, long, value_name = "FILE")]
@@ -90,6 +96,10 @@ struct Target {
     #[arg(long, value_name = "N")]
     rounds: Option<String>,
 
+    /// The rows of a source that has no sample, or of a table as it will be, as in events=500M; may be repeated
+    #[arg(long, value_name = "[TABLE=]N")]
+    rows: Vec<String>,
+
     /// Any other flag of `forecast`, as in --forecast-flag=--executors=20; may be repeated
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     forecast_flag: Vec<String>,
@@ -148,18 +158,32 @@ impl Args {
         overwrite::refuse(self.format.files().chain(&self.output), tables.iter().flat_map(files))
     }
 
-    /// The flags of `forecast` that describe production's cluster.
+    /// The flags of `forecast` that describe production, without secrets, as they mean the same from any folder.
     pub fn target(&self) -> Vec<String> {
-        let Target { prod_conf, conf, prod_spark, history, rounds, forecast_flag } = &self.target;
+        let Target { prod_conf, conf, prod_spark, history, rounds, rows, forecast_flag } = &self.target;
+        let whole = |paths: &[String]| {
+            Vec::from_iter(paths.iter().map(|path| path.parse().map_or(path.clone(), |at| jobs::whole(&at))))
+        };
+        let safe = |setting: &String| match setting.split_once('=') {
+            Some((key, value)) => format!("{key}={}", redact(key.trim(), value.trim())),
+            None => setting.clone(),
+        };
+        let (prod_conf, history) = (whole(prod_conf.as_slice()), whole(history));
+        let conf = conf
+            .iter()
+            .map(String::clone)
+            .chain(forecast_flag.iter().filter_map(|flag| Some(flag.strip_prefix("--conf=")?.to_owned())));
+        let conf = Vec::from_iter(conf.map(|setting| safe(&setting)));
         let given = [
-            ("prod-conf", prod_conf.as_slice()),
-            ("conf", conf),
+            ("prod-conf", &prod_conf[..]),
+            ("conf", &conf),
             ("prod-spark", prod_spark.as_slice()),
-            ("history", history),
+            ("history", &history),
+            ("rows", rows),
             ("rounds", rounds.as_slice()),
         ];
         let flags =
             given.into_iter().flat_map(|(flag, values)| values.iter().map(move |one| format!("--{flag}={one}")));
-        flags.chain(forecast_flag.iter().cloned()).collect()
+        flags.chain(forecast_flag.iter().filter(|flag| !flag.starts_with("--conf=")).cloned()).collect()
     }
 }

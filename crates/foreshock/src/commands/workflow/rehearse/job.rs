@@ -14,7 +14,6 @@ use foreshock_types::{Failure, FailureKind, Millis, Place, Run};
 use super::found::Served;
 use super::probe::{Probe, Reports, TRIPWIRE};
 use super::process::Process;
-use super::sites::Sites;
 use super::template::{Invocation, Template};
 use super::workspace::{Step, remove};
 use crate::output;
@@ -64,6 +63,9 @@ impl Job {
         };
         let took = Millis::from_seconds(start.elapsed().as_secs_f64());
         drop((process, progress));
+        if let Ok(log) = log_of(step) {
+            Reports::of(step)?.add_to(&log, status.code().unwrap_or(1))?;
+        }
         if status.success() {
             let log = log_of(step).map_err(|error| anyhow!("{error}{}", self.probe.advice()))?;
             if let Some(failure) = read(&log)?.failure {
@@ -81,7 +83,7 @@ impl Job {
         );
         let console = last_lines(&printed, &invocation);
         let Some(run) = run.filter(|run| run.failure.is_some() || !run.jobs.is_empty()) else {
-            let at = Sites::default().of_failure(&printed, &Place::default()).map(|at| format!(" at {at}"));
+            let at = foreshock_types::Location::in_trace(&printed).map(|at| format!(" at {at}"));
             bail!(
                 "the job ended ({status}){} before Spark ran anything. The end of {}:\n{console}{}",
                 at.unwrap_or_default(),

@@ -6,7 +6,6 @@ mod job;
 mod probe;
 mod process;
 mod report;
-mod sites;
 mod sizes;
 mod suspects;
 mod tables;
@@ -18,9 +17,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts::interval;
-use foreshock_types::forecast::{Forecast, Unknown};
+use foreshock_types::forecast::Forecast;
 use foreshock_types::usage::Usage;
-use foreshock_types::{Failure, Millis, Place, Profile, Rows};
+use foreshock_types::{Failure, Location, Millis, Place, Profile, Rows};
 
 pub use self::args::Args;
 use self::found::Served;
@@ -31,8 +30,8 @@ use self::tables::Tables;
 use self::template::Template;
 use self::workspace::{Step, Workspace};
 use crate::commands::Status;
-use crate::commands::forecasts::ForecastArgs;
-use crate::{output, stored};
+use crate::jobs::{self, Rehearsed};
+use crate::{code, output, stored};
 
 /// A job whose every run reads new paths would never be done.
 const MOST_DISCOVERIES: usize = 5;
@@ -40,6 +39,7 @@ const OUT_OF_TIME: &str = "--budget was spent before the first run on a sample e
 
 struct Rehearsal {
     args: Args,
+    name: String,
     job: Job,
     workspace: Workspace,
     tables: Tables,
@@ -57,10 +57,11 @@ impl Args {
         let mut workspace = Workspace::open(&self.work_dir, &named, inputs, self.restart)?;
         let probe = Probe::for_command(template.words(), workspace.root())?;
         let deadline = self.budget.and_then(|budget| Instant::now().checked_add(Duration::from_millis(budget.0)));
+        let name = self.name.clone().unwrap_or_else(|| template.name());
         let job = Job { template, probe, allowed: self.allow_write.clone(), deadline };
         let tables = Tables::new(&self, workspace.reads())?;
         workspace.use_tables(tables.fingerprint)?;
-        Rehearsal { args: self, job, workspace, tables, discoveries: 0 }.run()
+        Rehearsal { args: self, name, job, workspace, tables, discoveries: 0 }.run()
     }
 }
 
@@ -111,7 +112,7 @@ impl Rehearsal {
         }
         let Some(forecast) = latest else { bail!("{OUT_OF_TIME}") };
         let last = self.passed_steps().pop().unwrap_or_else(|| self.workspace.step(sizes::FIRST));
-        self.report(&forecast, stop, self.course(&last)?)
+        self.report(&forecast, &self.passed_steps(), stop, self.course(&last)?)
     }
 
     /// Whether the run of `step` read tables or partitions that had no sample, and can have one.
@@ -170,35 +171,21 @@ impl Rehearsal {
         self.workspace.record(rows, took)
     }
 
-    /// From the runs of `steps`, smallest first.
-    fn forecast(&self, steps: &[Step]) -> Result<Forecast> {
+    /// What a forecast needs of the runs of `steps`, smallest first.
+    fn rehearsed(&self, steps: &[Step]) -> Result<Rehearsed> {
         let largest = steps.last().context("no run has passed")?;
-        let mut flags = self.args.target();
-        for step in steps {
-            flags.push(job::log_of(step)?.display().to_string());
-        }
-        let mut what = ForecastArgs::from_flags(flags)?;
-        if !self.tables.is_empty() {
-            (what.dev_profile, what.prod_profile) =
-                (Some(largest.profile().into()), Some(self.workspace.profile().into()));
-        } else if what.rows.is_empty() && what.bytes.is_empty() {
-            what.scale.get_or_insert(1.0);
-        }
-        let mut forecast = what.request()?.forecast()?;
-        let reports = Reports::of(largest)?;
-        let is_given =
-            |source: &String| what.rows.iter().any(|(name, _)| name.as_ref().is_some_and(|name| source.contains(name)));
-        forecast.unknowns.extend(reports.limited().iter().filter(|source| !is_given(source)).map(|source| Unknown {
-            subject: format!("how large {source} is"),
-            low_s: Some(forecast.quantities.duration_s.p10),
-            high_s: None,
-            remedy: "Give its rows: --forecast-flag=--rows=NAME=N".into(),
-            danger: Some("it has no sample, and only its first rows were read".into()),
-            ..Unknown::default()
-        }));
-        forecast.settle();
-        reports.sites().locate(&mut forecast);
-        Ok(forecast)
+        let profiles = (!self.tables.is_empty()).then(|| [largest.profile(), self.workspace.profile()]);
+        Ok(Rehearsed {
+            logs: steps.iter().map(job::log_of).collect::<Result<_>>()?,
+            profiles,
+            flags: self.args.target(),
+        })
+    }
+
+    fn forecast(&self, steps: &[Step]) -> Result<Forecast> {
+        let mut what = self.rehearsed(steps)?.arguments()?;
+        what.history.extend(jobs::Job::named(&self.name).history_files());
+        what.request()?.forecast()
     }
 
     /// Also warns of what the run of `last` did not really do.
@@ -213,15 +200,15 @@ impl Rehearsal {
         self.tables.left_out.iter().for_each(output::warn);
         reports.warn();
         let runs = self.workspace.runs().iter().map(run).collect::<Result<_>>()?;
-        Ok(Course { runs, tables: self.table_names(), limited: reports.limited() })
+        Ok(Course { name: self.name.clone(), runs, tables: self.table_names(), limited: reports.limited() })
     }
 
-    fn report(&mut self, forecast: &Forecast, stop: Stop, course: Course) -> Result<Status> {
-        let path = self.workspace.last_forecast();
-        let last = stored::load::<Forecast>(&path.clone().into()).ok().filter(|last| last.name == forecast.name);
+    fn report(&mut self, forecast: &Forecast, steps: &[Step], stop: Stop, course: Course) -> Result<Status> {
+        let kept = jobs::Job::named(&self.name);
+        let last = stored::load::<Forecast>(&kept.forecast().into()).ok();
+        kept.keep(&self.rehearsed(steps)?, Some(forecast))?;
         if stop != Stop::Budget {
             self.workspace.finish()?;
-            stored::save(&path, forecast)?;
         }
         report::passed(&self.args, forecast, last.as_ref(), stop, &course)
     }
@@ -232,10 +219,11 @@ impl Rehearsal {
             Outcome::Failed { failure, console } => self.report_failure(sizes::SCOUT, failure, console),
             Outcome::Passed { took } => {
                 let mut course = self.course(&step)?;
-                let (log, forecast) = (job::log_of(&step)?, self.forecast(&[step])?);
+                let (log, steps) = (job::log_of(&step)?, [step]);
+                let forecast = self.forecast(&steps)?;
                 let rows = forecast.inputs.iter().map(|input| input.dev_rows).sum();
                 course.runs.push(SampleRun { rows, duration_s: took.seconds(), log });
-                self.report(&forecast, Stop::NoTables, course)
+                self.report(&forecast, &steps, Stop::NoTables, course)
             }
         }
     }
@@ -253,15 +241,20 @@ impl Rehearsal {
             column: Some(column),
             ..failure.place.clone()
         });
-        failure.location = Reports::of(&step)?.sites().of_failure(&job::printed(&step)?, &place);
+        let (run, printed) = (job::read(&job::log_of(&step)?)?, job::printed(&step)?);
+        // Spark 3 names no line for a cast, and its trace ends at the action.
+        let of_cast = run.sites.of_operator(&place).filter(|_| place.operator.as_deref() == Some("cast"));
+        let named = Location::called_from(&printed).or(of_cast).or(failure.location.take());
+        failure.location = named.or_else(|| Location::in_trace(&printed));
+        code::locate(&run.sites, &mut [], Some(&mut failure));
+        jobs::Job::named(&self.name).keep(&self.rehearsed(&[self.workspace.step(rows)])?, None)?;
         // A run that failed early has too little in its log for a forecast.
         let passed = Some(self.passed_steps()).filter(|steps| !steps.is_empty());
         let forecast = self.forecast(&passed.unwrap_or(vec![self.workspace.step(rows)])).ok();
         let course = self.course(&step)?;
         self.workspace.finish()?;
-        let in_full = job::log_of(&step).and_then(|log| job::read(&log)).ok().and_then(|run| run.failure_in_full);
         let status = report::failed(&self.args, &Failed { failure, rows, step, console, suspects, forecast }, &course);
-        in_full.into_iter().for_each(|words| output::confide(format!("In Spark's words: {words}")));
+        run.failure_in_full.into_iter().for_each(|words| output::confide(format!("In Spark's words: {words}")));
         status
     }
 }

@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use foreshock_report::Table;
 use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts::{self, interval};
-use foreshock_report::{Document, Table};
 use foreshock_types::forecast::{Forecast, Verdict};
-use foreshock_types::{Failure, Finding, Location, Rows};
+use foreshock_types::{Failure, Finding, Rows};
 use serde::Serialize;
 use serde_json::json;
 
+use super::Args;
 use super::suspects::{self, Suspect};
 use super::workspace::Step;
-use super::{Args, sites};
 use crate::commands::Status;
-use crate::{output, stored};
+use crate::{code, output, stored};
 
 /// Why the samples stopped growing.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -38,6 +38,8 @@ pub struct SampleRun {
 
 /// What every report says of the rehearsal itself.
 pub struct Course {
+    /// What the job is kept under.
+    pub name: String,
     pub runs: Vec<SampleRun>,
     /// The names of the tables that were sampled.
     pub tables: Vec<String>,
@@ -77,17 +79,18 @@ pub fn passed(
         Stop::NoTables => "The job ran once, since it reads no table that can be sampled.",
     };
     let mut document = forecasts::forecast(forecast);
-    lines_of_code(&mut document, &forecast.findings);
     if let Some(last) = last {
         document.heading("Since the last rehearsal").list(changes(last, forecast));
     }
     document.heading("Rehearsal").table(table).paragraph(reason);
-    document.note(format!("The samples, profiles and logs are in `{}`.", args.work_dir.display()));
+    document.note(format!(
+        "The samples are in `{}`. The job is kept as `{name}`: try `foreshock forecast {name} --executors 20`, or `tune`, `check` and `verify`.",
+        args.work_dir.display(),
+        name = course.name,
+    ));
     let mut result = serde_json::to_value(forecast)?;
-    result["rehearsal"] =
-        json!({ "stopped": stop, "runs": course.runs, "tables": course.tables, "limited": course.limited });
+    result["rehearsal"] = json!({ "name": course.name, "stopped": stop, "runs": course.runs, "tables": course.tables, "limited": course.limited });
     args.format.print(&result, &document)?;
-    show_code(forecast.findings.iter().filter_map(|finding| Some((&*finding.rule, finding.location.as_ref()?))));
     Ok(Status::trouble_if(forecast.failure.is_some()))
 }
 
@@ -102,27 +105,17 @@ pub fn failed(args: &Args, failed: &Failed, course: &Course) -> Result<Status> {
         document.heading("Once that is mended");
         document.paragraph(format!("What the job ran up to there would take {time} in production."));
         let others: Vec<_> = forecast.findings.iter().filter(|one| one.rule != "failed-in-dev").cloned().collect();
-        lines_of_code(document.ranked_findings(&others), &others);
+        document.ranked_findings(&others);
     }
     let rehearsal = json!({
-        "stopped": "failure", "runs": course.runs, "tables": course.tables, "limited": course.limited,
+        "name": course.name, "stopped": "failure", "runs": course.runs, "tables": course.tables, "limited": course.limited,
         "failed_on": data, "suspects": suspects, "forecast": forecast,
     });
     args.format.print(&json!({ "verdict": Verdict::Fail, "failure": failure, "rehearsal": rehearsal }), &document)?;
-    show_code(failure.location.iter().map(|location| ("the failure", location)));
-    Ok(Status::Trouble)
-}
-
-fn lines_of_code(document: &mut Document, findings: &[Finding]) {
-    let line = |finding: &Finding| Some(format!("{}: {}", finding.location.as_ref()?, finding.rule));
-    document.heading("In your code").list(findings.iter().filter_map(line));
-}
-
-/// Code may hold values and secrets, so it goes to a terminal and into no report.
-fn show_code<'a>(places: impl Iterator<Item = (&'a str, &'a Location)>) {
-    for (what, location) in places {
-        sites::excerpt(location).into_iter().for_each(|lines| output::confide(format!("{location}: {what}\n{lines}")));
+    if let Some((location, lines)) = failure.location.as_ref().and_then(|at| Some((at, code::excerpt(at)?))) {
+        output::confide(format!("It fails at {location}:\n{lines}"));
     }
+    Ok(Status::Trouble)
 }
 
 fn changes(last: &Forecast, now: &Forecast) -> Vec<String> {

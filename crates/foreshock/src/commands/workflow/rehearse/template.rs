@@ -8,6 +8,7 @@ use foreshock_spark::conf::{looks_secret, redact};
 use foreshock_types::settings::REDACTED;
 
 use super::probe::{TRIPWIRE, is_spark_submit};
+use crate::jobs;
 
 pub const DATA: &str = "{data}";
 pub const OUTPUT: &str = "{output}";
@@ -33,6 +34,20 @@ impl Template {
             "the samples and the event log are on this machine, so the job must run here: use --deploy-mode client"
         );
         Ok(Self(words))
+    }
+
+    /// That of its main class, or else of its script or jar.
+    pub fn name(&self) -> String {
+        let class = self.0.iter().skip_while(|word| *word != "--class").nth(1).map(String::as_str);
+        let class = class.or_else(|| self.0.iter().find_map(|word| word.strip_prefix("--class=")));
+        let is_library = |flag: &str| ["--jars", "--py-files", "--files", "--driver-class-path", "-i"].contains(&flag);
+        let mut words = self.0.iter().enumerate().filter(|(place, _)| *place == 0 || !is_library(&self.0[place - 1]));
+        let program = words.find_map(|(_, word)| {
+            let (stem, extension) = word.rsplit('/').next().filter(|_| !word.contains('='))?.rsplit_once('.')?;
+            ["py", "jar", "sql", "sh", "R"].contains(&extension).then_some(stem)
+        });
+        let name = class.and_then(|class| class.rsplit('.').next()).or(program);
+        name.and_then(|name| jobs::name(name).ok()).unwrap_or_else(|| "job".to_owned())
     }
 
     pub fn words(&self) -> &[String] {
@@ -125,6 +140,14 @@ mod tests {
         assert_eq!(invocation.shown(), "uv run spark-submit job.py '--in=/w/my data' /w/out");
         let command = invocation.command();
         assert_eq!(command.get_args().collect::<Vec<_>>()[1..5], ["spark-submit", "--conf", TRIPWIRE, "job.py"]);
+    }
+
+    #[test]
+    fn a_job_is_named_after_its_class_or_script() {
+        let name = |line: &str| Template::new(line.split(' ').map(str::to_owned).collect(), true).unwrap().name();
+        assert_eq!(name("spark-submit --py-files lib.py --conf a=b.py jobs/daily.py in.sql"), "daily");
+        assert_eq!(name("spark-submit --jars x.jar --class com.shop.Nightly all.jar"), "Nightly");
+        assert_eq!([name("spark-sql -f report.sql"), name("make run")], ["report", "job"]);
     }
 
     #[test]

@@ -17,7 +17,6 @@ use crate::output;
 const LOCK: &str = "rehearsal.lock";
 const STATE: &str = "state.json";
 const PROFILE: &str = "prod-profile.json";
-const LAST_FORECAST: &str = "forecast.json";
 const RUNS: &str = "runs";
 const FORMAT_VERSION: u32 = 1;
 
@@ -59,7 +58,7 @@ impl Workspace {
         fs::create_dir_all(&root).with_context(|| format!("cannot create {name}"))?;
         let is_ours = root.join(LOCK).exists() || fs::read_dir(&root)?.next().is_none();
         ensure!(is_ours, "{name} has files that are no rehearsal's: choose an empty --work-dir");
-        make_private(&root)?;
+        output::make_private(&root)?;
         let lock = File::create(root.join(LOCK)).with_context(|| format!("cannot write in {name}"))?;
         lock.try_lock().with_context(|| format!("another rehearsal is using {name}"))?;
         // The samples are production's rows.
@@ -102,11 +101,6 @@ impl Workspace {
 
     fn steps(&self) -> impl Iterator<Item = Step> {
         fs::read_dir(self.root.join(RUNS)).into_iter().flatten().flatten().map(|entry| Step(entry.path()))
-    }
-
-    /// The result of the last rehearsal that came to its end.
-    pub fn last_forecast(&self) -> PathBuf {
-        self.root.join(LAST_FORECAST)
     }
 
     pub fn reads(&self) -> &[Read] {
@@ -180,8 +174,7 @@ impl Step {
 
 /// The files in `folder` that a new rehearsal would remove.
 pub fn own_files(folder: &Path) -> Vec<PathBuf> {
-    let listed =
-        [STATE, PROFILE, LAST_FORECAST, RUNS].into_iter().flat_map(|name| Location::from(folder.join(name)).list());
+    let listed = [STATE, PROFILE, RUNS].into_iter().flat_map(|name| Location::from(folder.join(name)).list());
     listed.flatten().filter_map(|file| file.location.as_local().map(Path::to_owned)).collect()
 }
 
@@ -197,14 +190,6 @@ pub fn made_once(path: &Path, recipe: impl Debug, make: impl FnOnce() -> Result<
     remove(path)?;
     make()?;
     output::write(&stamp, &hash).map(|()| true)
-}
-
-/// Closes a folder to all but its owner. What a job reads and writes is production's rows, whoever may see those.
-pub fn make_private(folder: &Path) -> Result<()> {
-    #[cfg(unix)]
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
-        .with_context(|| format!("cannot close {} to other users", folder.display()))?;
-    Ok(())
 }
 
 /// Removes a file or a folder, if it is there.

@@ -81,7 +81,7 @@ impl Probe {
         workspace::remove(&folder)?;
         fs::create_dir_all(folder.join("python"))?;
         let temporary = tempfile::Builder::new().prefix("foreshock").tempdir()?;
-        workspace::make_private(temporary.path())?;
+        output::make_private(temporary.path())?;
         if let Some(jar) = &self.jar {
             fs::copy(jar, folder.join("probe.jar")).with_context(|| format!("cannot copy {}", jar.display()))?;
         }

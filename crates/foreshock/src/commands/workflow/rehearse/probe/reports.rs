@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use foreshock_types::Location;
+use foreshock_types::sites::{Site, Sites};
 use serde::Deserialize;
 
 use crate::commands::workflow::rehearse::found::Read;
-use crate::commands::workflow::rehearse::sites::{Site, Sites};
 use crate::commands::workflow::rehearse::workspace::Step;
 use crate::output;
 
@@ -68,7 +70,16 @@ impl Reports {
         self.0.iter().filter_map(source).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    pub fn sites(&self) -> Sites {
+    /// Adds what the probe saw to the run's event log, so that every command that reads the log knows it.
+    pub fn add_to(&self, log: &Path, exit_code: i32) -> Result<()> {
+        let event = serde_json::json!({
+            "Event": "ForeshockProbe", "sites": self.sites(), "cut_short": self.limited(), "exit_code": exit_code,
+        });
+        // A JVM that was killed may have left half a line.
+        Ok(write!(fs::File::options().append(true).open(log)?, "\n{event}\n")?)
+    }
+
+    fn sites(&self) -> Sites {
         let mut sites = Sites::default();
         for report in &self.0 {
             match report {

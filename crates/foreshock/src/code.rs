@@ -1,0 +1,32 @@
+//! The user's source files, as seen from the current folder.
+
+use std::path::Path;
+
+use foreshock_types::sites::Sites;
+use foreshock_types::{Failure, Finding, Location};
+
+/// A larger file is no source code.
+const MOST_BYTES: u64 = 16 << 20;
+
+/// Gives each its line, with a path from the current folder if it lies there, as a terminal and a pull request want it.
+pub fn locate(sites: &Sites, findings: &mut [Finding], mut failure: Option<&mut Failure>) {
+    sites.locate(findings, failure.as_deref_mut());
+    let Ok(here) = std::env::current_dir() else { return };
+    let locations = findings.iter_mut().map(|finding| &mut finding.location);
+    for location in locations.chain(failure.map(|failure| &mut failure.location)).flatten() {
+        if let Ok(below) = Path::new(&location.file).strip_prefix(&here) {
+            location.file = below.display().to_string();
+        }
+    }
+}
+
+/// The line and the one before it, with their numbers.
+pub fn excerpt(location: &Location) -> Option<String> {
+    std::fs::metadata(&location.file).ok().filter(|file| file.is_file() && file.len() < MOST_BYTES)?;
+    let text = std::fs::read_to_string(&location.file).ok()?;
+    let is_shown = |number: &u32| (location.line.saturating_sub(1)..=location.line).contains(number);
+    let shown = (1..).zip(text.lines()).filter(|(number, _)| is_shown(number)).map(|(number, line)| {
+        format!("{} {number:>4} | {}", if number == location.line { '>' } else { ' ' }, line.replace('\t', "    "))
+    });
+    Some(shown.collect::<Vec<_>>().join("\n")).filter(|lines| lines.contains('>'))
+}
