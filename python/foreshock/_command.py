@@ -32,7 +32,7 @@ def executable() -> Path:
 
 def flags(options: Mapping[str, Option]) -> Iterator[str]:
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
+        flag = "--" + name.rstrip("_").replace("_", "-")
         if value is True:
             yield flag
         elif isinstance(value, Mapping):
@@ -44,11 +44,15 @@ def flags(options: Mapping[str, Option]) -> Iterator[str]:
 
 
 def as_files(
-    inputs: Sequence[Source | DataFrame], options: Mapping[str, Option], folder: str
+    command: str, inputs: Sequence[Source | DataFrame], options: Mapping[str, Option], folder: str
 ) -> tuple[Sequence[Any], Mapping[str, Option]]:
     """DataFrames become one plan file, which takes the options that say what the job does with them."""
+    if is_frame(frame := options.get("for_")):
+        options = {**options, "for_": plan(frame, output=Path(folder, "for.json"))}
     if not any(map(is_frame, inputs)):
         return inputs, options
+    if command in ("profile", "sample"):
+        raise ForeshockError(f"{command} takes the paths of tables: for a DataFrame, use foreshock.spark.{command}")
     given: dict[str, Any] = {name: options[name] for name in OF_A_PLAN if options.get(name) is not None}
     frames: Sequence[Any] = inputs
     path = plan(*frames, output=given.pop("save_plan", Path(folder, "plan.json")), **given)
@@ -58,7 +62,7 @@ def as_files(
 def execute(kind: type[R], command: str, inputs: Sequence[Source | DataFrame], options: Mapping[str, Option]) -> R:
     """Run a command once, and keep its result in every format."""
     with tempfile.TemporaryDirectory() as folder:
-        paths, options = as_files(inputs, options, folder)
+        paths, options = as_files(command, inputs, options, folder)
         files = [Path(folder, f"report.{extension}") for extension in ("txt", "md", "html")]
         arguments = [command, *flags(options), *flags({"format": "json", "report": files}), "--", *paths]
         done = subprocess.run([executable(), *arguments], capture_output=True, encoding="utf-8", check=False)

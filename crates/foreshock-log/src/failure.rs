@@ -59,7 +59,10 @@ pub fn kind_of(error: &str) -> Option<FailureKind> {
 }
 
 pub fn first(run: &Run) -> Option<Failure> {
-    let is_real = |error: &Option<String>| error.as_deref().is_some_and(|error| !is_cancellation(error));
+    // Shutting down interrupts the thread that waits for a query.
+    let is_stop = |error: &str| error.starts_with("java.lang.InterruptedException") && run.was_stopped();
+    let is_real =
+        |error: &Option<String>| error.as_deref().is_some_and(|error| !is_cancellation(error) && !is_stop(error));
     let job = run.jobs.iter().filter(|job| is_real(&job.error)).min_by_key(|job| job.end);
     let query = run.queries.iter().filter(|query| is_real(&query.error)).min_by_key(|query| query.end);
     match (job, query) {

@@ -95,6 +95,7 @@ pub fn compare(
         false => to_measure(shares, gap_s - of_machines(a, &b)),
     };
     let [volume_s, shape_s, contention_s, settings_s] = shares;
+    let rest_s = gap_s - shares.iter().sum::<f64>();
     Ok(Gap {
         first_s: a.duration(),
         second_s: b.duration(),
@@ -105,7 +106,8 @@ pub fn compare(
             shape_s,
             contention_s,
             settings_s,
-            unexplained_s: gap_s - shares.iter().sum::<f64>(),
+            code_s: if code.is_some() { rest_s } else { 0.0 },
+            unexplained_s: if code.is_some() { 0.0 } else { rest_s },
         },
         evidence: evidence(a, &b, code),
         stages: stages(a, &b, &simulations),
@@ -265,7 +267,7 @@ fn evidence(a: &Recording, b: &Recording, code: Option<String>) -> Vec<(&'static
     let slower = b.slowness().value / a.slowness().value;
     let (word, factor) = if slower > 1.0 { ("slower", slower) } else { ("faster", 1.0 / slower) };
     let is_same_work = code.is_none();
-    found.extend(code.map(|difference| ("unexplained", format!("the code changed: {difference}"))));
+    found.extend(code.map(|difference| ("code", difference)));
     found.extend((is_same_work && factor > 1.2).then(|| {
         (
             "unexplained",

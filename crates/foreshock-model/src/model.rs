@@ -34,6 +34,8 @@ pub struct Model {
     /// Whether its run was of other code, and so shows of no value that this code takes it.
     pub(crate) is_untried: bool,
     pub(crate) dev_log: Option<String>,
+    /// Whether its runs are those of a rehearsal.
+    pub(crate) is_rehearsed: bool,
 }
 
 impl Model {
@@ -62,6 +64,12 @@ impl Model {
         let Some((largest, smaller)) =
             runs.split_first().filter(|(largest, _)| largest.planned.is_some() || has_work(largest))
         else {
+            if let Some(failure) = runs.first().and_then(|run| run.failure.as_ref()) {
+                let at = failure.location.as_ref().map(|location| format!(" at {location}")).unwrap_or_default();
+                return Err(Error(format!(
+                    "the dev run failed{at} before any task finished, so there is nothing to forecast from: mend that, and run it again"
+                )));
+            }
             return Err(Error("no task of the dev run finished, so there is nothing to forecast from: give the log of a run that did the job's work".into()));
         };
         let dev = record(largest, true);
@@ -84,7 +92,12 @@ impl Model {
             )));
         }
         let smaller = others.split_first().map(|(next, rest)| Box::new(Model::of(next.clone(), rest)));
-        Ok(Model { smaller, dev_log: reading.dev_log.clone(), ..Model::of(dev, &others) })
+        Ok(Model {
+            smaller,
+            dev_log: reading.dev_log.clone(),
+            is_rehearsed: largest.is_rehearsal,
+            ..Model::of(dev, &others)
+        })
     }
 
     /// Whether the dev run reads a table of this name.
@@ -117,6 +130,7 @@ impl Model {
             smaller: None,
             is_untried: false,
             dev_log: None,
+            is_rehearsed: false,
         }
     }
 

@@ -36,6 +36,8 @@ pub struct Volume {
     pub bytes: Vec<(Option<String>, Bytes)>,
     /// How many rounds the dev run's loop makes in production.
     pub rounds: Option<u32>,
+    /// Which days of the profile the run reads, in words for the user.
+    pub days: Option<String>,
 }
 
 /// Where production runs.

@@ -219,14 +219,17 @@ fn counted<'a>(
     })
 }
 
-/// An input's rows, as forecast and in the run. A log shows only the files of a Delta or Iceberg table that were not
+/// An input's rows, as forecast and in the run. A log shows only the partitions and files that were not
 /// skipped, so there the largest scan stands for the table, on both sides.
 fn input_rows(input: &Input, forecast: &Forecast, real: &Recording) -> Option<(String, f64, f64)> {
     let table = real.tables.named(&input.table)?;
-    let skips = ["delta", "iceberg"].contains(&input.format.as_str());
     let is_its_scan = |node: &Node| {
         matches!(node.operator(), Operator::Scan(_)) && real.tables.of(node).is_some_and(|own| own.name == table.name)
     };
+    let prunes =
+        |node: &&Node| matches!(node.operator(), Operator::Scan(scan) if scan.static_filters().next().is_some());
+    let skips = ["delta", "iceberg"].contains(&input.format.as_str())
+        || real.operators().into_iter().filter(prunes).any(is_its_scan);
     let scans = skips.then(|| counted(forecast, real).filter(|(_, node, _)| is_its_scan(node))).into_iter().flatten();
     Some(match scans.map(|(.., rows)| rows).reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])]) {
         Some([foreseen, actual]) => (format!("rows read of {}", input.table), foreseen, actual),

@@ -3,6 +3,7 @@
 
 pub mod conceal;
 pub mod contention;
+pub mod days;
 pub mod drift;
 pub mod expr;
 pub mod finding;

@@ -211,6 +211,17 @@ impl Operator {
     }
 }
 
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Frame::Rows(rows) => write!(f, "{rows} rows"),
+            Frame::Range(span) => write!(f, "a range of {span}"),
+            Frame::Seconds(span) => write!(f, "{span} seconds"),
+            Frame::Following => f.write_str("the rows that follow"),
+        }
+    }
+}
+
 impl Scan {
     /// Its partition filters, without those of dynamic pruning.
     pub fn static_filters(&self) -> impl Iterator<Item = &Expr> {

@@ -121,7 +121,7 @@ impl Sites {
             let shared =
                 site.columns.iter().filter(|own| columns.iter().any(|one| one.eq_ignore_ascii_case(own))).count();
             let is_table = site.name.as_ref().zip(place.table.as_ref()).is_some_and(|(a, b)| same_table(a, b));
-            (is_table, shared, shared > 0 && shared == site.columns.len())
+            (is_table, shared, shared == site.columns.len() && (shared > 0 || columns.is_empty()))
         };
         let is_named = |site: &Site| site.operator == "udf" && site.name.as_deref() == place.operator.as_deref();
         let candidates = || self.operators.iter().filter(|site| site.operator == family || is_named(site));

@@ -26,6 +26,7 @@ object Plans {
   def entering(rules: AnyRef, tree: AnyRef): AnyRef = (rules, tree) match {
     case (_: Optimizer, save: SaveIntoDataSourceCommand) => diverted(save)
     case (_: Optimizer, plan: LogicalPlan) =>
+      Sites.optimizing(plan)
       plan.foreach {
         case command: Command => check(command)
         case _ =>

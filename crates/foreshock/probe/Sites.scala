@@ -22,6 +22,7 @@ object Sites {
   private val MostSeen = 100000
 
   private val inPython = new ThreadLocal[Site]
+  private val statement = new ThreadLocal[Site]
   private val seen = Collections.newSetFromMap(new IdentityHashMap[LogicalPlan, java.lang.Boolean])
   private val reported = new java.util.HashSet[(String, Seq[Long])]
 
@@ -32,18 +33,35 @@ object Sites {
     current.foreach(site => Rehearsal.report("query", "id" -> query, "file" -> site.file, "line" -> site.line))
 
   /** What a new DataFrame's plan has that no earlier one had, its line made. A line number is never worth an error. */
-  def made(query: QueryExecution): Unit = for (site <- current; plan <- Try(query.analyzed)) synchronized {
-    if (seen.size < MostSeen) Try(visit(plan, site))
+  def made(query: QueryExecution): Unit =
+    for (site <- current if SqlFile.running.isEmpty; plan <- Try(query.analyzed)) synchronized {
+      if (seen.size < MostSeen) Try(visit(plan, site))
+    }
+
+  /** A statement of `spark-sql` has no caller, and may make no DataFrame. Its first line stands for the action. */
+  def optimizing(plan: LogicalPlan): Unit = if (SqlFile.running.isDefined) synchronized {
+    for (site <- Try(plan.collect { case node => inSql(node.origin) }.flatten).getOrElse(Nil).sortBy(_.line).headOption) {
+      statement.set(site)
+      // A query has its id before it is optimised.
+      Option(org.apache.spark.SparkContext.getActive.get.getLocalProperty("spark.sql.execution.id")).map(_.toLong).foreach(executing)
+      if (seen.size < MostSeen) Try(visit(plan, site))
+    }
   }
 
-  private def current: Option[Site] = Option(inPython.get).orElse(firstOfUser(new Throwable().getStackTrace))
+  private def inSql(origin: org.apache.spark.sql.catalyst.trees.Origin): Option[Site] =
+    for (file <- SqlFile.running; line <- file.lineOf(origin)) yield Site(file.path, line)
+
+  private def current: Option[Site] = Option(inPython.get).orElse(Option(statement.get)).orElse(firstOfUser(new Throwable().getStackTrace))
 
   private def firstOfUser(frames: Array[StackTraceElement]): Option[Site] =
     frames.find(frame => frame.getLineNumber > 0 && frame.getFileName != null && !frame.getClassName.matches(Libraries))
       .map(frame => Site(frame.getFileName, frame.getLineNumber))
 
-  private def visit(plan: LogicalPlan, site: Site): Unit = if (seen.add(plan)) {
-    (plan.children ++ plan.subqueries).foreach(visit(_, site))
+  private def visit(plan: LogicalPlan, caller: Site): Unit = if (seen.add(plan)) {
+    // A command such as CREATE TABLE AS holds its query apart from its children.
+    val queries = plan.innerChildren.collect { case query: LogicalPlan => query }
+    (plan.children ++ plan.subqueries ++ queries).foreach(visit(_, caller))
+    val site = inSql(plan.origin).getOrElse(caller)
     plan match {
       case join: Join => report("join", join.condition.toSeq, site)
       case window: Window => report("window", window.partitionSpec, site)
@@ -59,7 +77,7 @@ object Sites {
       case cast: Cast if cast.child.dataType != StringType =>
       case udf: PythonUDF => report("udf", udf.children, site, Some(udf.name))
       case udf: ScalaUDF => report("udf", udf.children, site, udf.udfName)
-      case other => report(other.prettyName, other.children, origin(other).getOrElse(site))
+      case other => report(other.prettyName, other.children, inSql(other.origin).orElse(origin(other)).getOrElse(site))
     })
   }
 

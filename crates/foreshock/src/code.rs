@@ -8,16 +8,19 @@ use foreshock_types::{Failure, Finding, Location};
 /// A larger file is no source code.
 const MOST_BYTES: u64 = 16 << 20;
 
-/// Gives each its line, with a path from the current folder if it lies there, as a terminal and a pull request want it.
+/// Gives each its line.
 pub fn locate(sites: &Sites, findings: &mut [Finding], mut failure: Option<&mut Failure>) {
     sites.locate(findings, failure.as_deref_mut());
-    let Ok(here) = std::env::current_dir() else { return };
     let locations = findings.iter_mut().map(|finding| &mut finding.location);
     for location in locations.chain(failure.map(|failure| &mut failure.location)).flatten() {
-        if let Ok(below) = Path::new(&location.file).strip_prefix(&here) {
-            location.file = below.display().to_string();
-        }
+        location.file = from_here(Path::new(&location.file));
     }
+}
+
+/// A path from the current folder if it lies there, as a terminal and a pull request want it.
+pub fn from_here(path: &Path) -> String {
+    let here = std::env::current_dir().ok();
+    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).display().to_string()
 }
 
 /// The line and the one before it, with their numbers.

@@ -1,5 +1,6 @@
 //! What is kept of each rehearsed job under its name, so that later commands need no paths.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,9 @@ struct Index {
     has_profiles: bool,
     /// The flags of `forecast` that describe production.
     flags: Vec<String>,
+    /// Its script or jar, and the CRC-32 of that and of each other file of its code.
+    program: Option<PathBuf>,
+    code: BTreeMap<PathBuf, u32>,
     /// Where the log of the latest production run lies.
     production_log: Option<String>,
 }
@@ -40,6 +44,24 @@ pub struct Rehearsed {
     /// The largest sample's, and production's.
     pub profiles: Option<[PathBuf; 2]>,
     pub flags: Vec<String>,
+}
+
+/// A job's script or jar, and the other files of its code that are known.
+pub struct Code {
+    pub program: Option<PathBuf>,
+    pub others: Vec<PathBuf>,
+}
+
+fn checksum(path: &Path) -> Option<u32> {
+    fs::read(path).ok().map(|bytes| crc32fast::hash(&bytes))
+}
+
+/// `name`, unless that is taken by another script, which still exists. The script's folder then tells them apart.
+pub fn free_name(name: String, program: Option<&Path>) -> String {
+    let Some(program) = program.and_then(|path| path.canonicalize().ok()) else { return name };
+    let other = Job::named(&name).program().filter(|other| *other != program && other.exists());
+    let folder = other.and(program.parent()).and_then(Path::file_name);
+    folder.and_then(|folder| self::name(&format!("{}-{name}", folder.display())).ok()).unwrap_or(name)
 }
 
 impl Rehearsed {
@@ -76,11 +98,28 @@ impl Job {
         Self(Path::new(FOLDER).join(name))
     }
 
-    /// The job that a path stands for. A file of that name comes first, but not a folder, which may hold its code.
+    /// The job that has this name, in any letter case, or this script. A folder of that name may hold its code.
     pub fn at(location: &Location) -> Option<Self> {
-        let path = location.as_local().filter(|path| !path.is_file())?;
-        let job = Self(path.parent()?.join(FOLDER).join(path.file_name()?));
-        job.0.join(INDEX).is_file().then_some(job)
+        let path = location.as_local()?;
+        if path.is_file() {
+            let script = path.canonicalize().ok().filter(|_| path.extension().is_some_and(|end| end != "sql"))?;
+            return names(Path::new(""))
+                .iter()
+                .map(|name| Self::named(name))
+                .find(|job| job.program().as_ref() == Some(&script));
+        }
+        let (folder, wanted) = (path.parent()?, path.file_name()?.to_str()?);
+        let alike = names(folder).into_iter().filter(|name| name.eq_ignore_ascii_case(wanted));
+        Some(Self(folder.join(FOLDER).join(alike.max_by_key(|name| name == wanted)?)))
+    }
+
+    pub fn program(&self) -> Option<PathBuf> {
+        self.index().ok()?.program
+    }
+
+    /// Whether it was rehearsed, and failed.
+    pub fn has_failed(&self) -> bool {
+        self.0.join(INDEX).exists() && !self.forecast().exists()
     }
 
     fn index(&self) -> Result<Index> {
@@ -115,17 +154,27 @@ impl Job {
     }
 
     /// Keeps a rehearsal in the place of the last. Production's runs stay.
-    pub fn keep(&self, rehearsed: &Rehearsed, forecast: Option<&Forecast>) -> Result<()> {
+    pub fn keep(&self, rehearsed: &Rehearsed, code: Code, forecast: Option<&Forecast>) -> Result<()> {
         // The logs hold the job's constants.
         fs::create_dir_all(&self.0).with_context(|| format!("cannot create {}", self.0.display()))?;
         output::make_private(&self.0)?;
         output::write(&self.0.join(".gitignore"), "*\n")?;
         let (dev_runs, has_profiles) = (rehearsed.logs.len(), rehearsed.profiles.is_some());
+        let program = code.program.and_then(|path| path.canonicalize().ok());
+        let files = code.others.iter().filter_map(|path| path.canonicalize().ok()).chain(program.clone());
+        let code = files.filter_map(|path| Some((path.clone(), checksum(&path)?))).collect();
         let last = self.index().unwrap_or_default();
         let stale = self.files(&last).logs.into_iter().chain([self.0.join(INDEX), self.forecast()]);
         stale.filter(|path| path.exists()).try_for_each(fs::remove_file)?;
-        let index =
-            Index { format_version: FORMAT_VERSION, dev_runs, has_profiles, flags: rehearsed.flags.clone(), ..last };
+        let index = Index {
+            format_version: FORMAT_VERSION,
+            dev_runs,
+            has_profiles,
+            flags: rehearsed.flags.clone(),
+            program,
+            code,
+            ..last
+        };
         let kept = self.files(&index);
         for (log, copy) in rehearsed.logs.iter().zip(&kept.logs) {
             let log = std::io::BufReader::new(fs::File::open(log)?);
@@ -140,9 +189,11 @@ impl Job {
 
     /// The flags of `forecast` for its last rehearsal.
     pub fn arguments(&self) -> Result<ForecastArgs> {
-        let what = self.files(&self.index()?).arguments()?;
-        let history = self.history_files();
-        Ok(ForecastArgs { history: [what.history.clone(), history].concat(), ..what })
+        let index = self.index()?;
+        let what = self.files(&index).arguments()?;
+        let changed = index.code.into_iter().filter(|(path, kept)| checksum(path) != Some(*kept)).map(|(path, _)| path);
+        let history = [what.history.clone(), self.history_files()].concat();
+        Ok(ForecastArgs { history, changed_code: changed.collect(), ..what })
     }
 
     /// What its production runs show of the cluster, if it has any.
@@ -187,12 +238,12 @@ impl ForecastArgs {
             self.dev_logs[0]
         );
         let kept = job.arguments()?;
-        self.dev_logs = kept.dev_logs;
+        (self.dev_logs, self.changed_code) = (kept.dev_logs, kept.changed_code);
         macro_rules! unless_given {
             ($($flag:ident),*) => { $(self.$flag = self.$flag.take().or(kept.$flag);)* };
         }
         unless_given!(against, scale, rounds, prod_profile, dev_profile, prod_conf, prod_spark, executors, cores);
-        unless_given!(memory, disk, network, storage, prices, runs_a_month, granted, late, slower);
+        unless_given!(memory, disk, network, storage, prices, runs_a_month, granted, late, slower, run_date);
         macro_rules! under_those_given {
             ($($flag:ident),*) => { $(self.$flag.splice(0..0, kept.$flag);)* };
         }

@@ -103,12 +103,16 @@ def broker() -> Iterator[socket.socket]:
         yield server
 
 
+def compiled(source: Path, folder: Path) -> Path:
+    built = folder / f"{source.stem}.jar"
+    compiler = ["java", "-XX:TieredStopAtLevel=1", "-cp", HOME / "jars/*", "scala.tools.nsc.Main", "-usejavacp"]
+    subprocess.run([*compiler, "-nowarn", "-d", built, source], check=True)
+    return built
+
+
 @pytest.fixture(scope="module")
 def careless(tmp_path_factory: pytest.TempPathFactory) -> list[object]:
-    built = tmp_path_factory.mktemp("jar") / "careless.jar"
-    compiler = ["java", "-XX:TieredStopAtLevel=1", "-cp", HOME / "jars/*", "scala.tools.nsc.Main", "-usejavacp"]
-    subprocess.run([*compiler, "-nowarn", "-d", built, HERE / "guard/Careless.scala"], check=True)
-    return ["--class", "Careless", built]
+    return ["--class", "Careless", compiled(HERE / "guard/Careless.scala", tmp_path_factory.mktemp("jar"))]
 
 
 @pytest.mark.skipif(RELEASE not in CONNECTORS, reason="no jars are listed for this Spark")

@@ -1,5 +1,7 @@
 //! The kinds of row that a fair draw would miss, and that a sample must hold one of.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 use arrow::array::Array;
 use foreshock_spark::cast::accepted;
@@ -12,6 +14,8 @@ use crate::values::{Values, mix};
 
 /// A column with up to this many values is a category, and each of its values is a kind.
 const MOST_CATEGORIES: u64 = 100;
+/// So many columns of numbers, or of times, are compared in pairs.
+const MOST_COMPARED: usize = 12;
 
 #[derive(Clone, Copy)]
 enum Trait {
@@ -27,6 +31,9 @@ enum Trait {
     /// A text with, or without, a character of the class with this number.
     Holds(u32),
     Lacks(u32),
+    Zero,
+    /// Below, equal to or above the later column at this place.
+    Beside(usize, Ordering),
 }
 
 impl Trait {
@@ -42,6 +49,8 @@ impl Trait {
             Trait::Empty => (7, 0),
             Trait::Holds(class) => (7, u64::from(class) + 64),
             Trait::Lacks(class) => (7, u64::from(class) + 128),
+            Trait::Zero => (7, 1),
+            Trait::Beside(other, order) => (7, 256 + 3 * other as u64 + (order as i64 + 1) as u64),
         };
         mix(mix((column as u64) << 3 | tag) ^ detail)
     }
@@ -91,7 +100,44 @@ pub(super) fn find(
     for (index, column) in table.columns.iter().enumerate() {
         find_in(table, column, batch, kept, &mut |what, row| found(what.kind(index), row))?;
     }
+    let is_time = |column: &ColumnProfile| column.data_type == "date" || column.data_type.starts_with("timestamp");
+    for are_times in [false, true] {
+        let alike =
+            table.columns.iter().enumerate().filter(|(_, one)| !one.quantiles.is_empty() && is_time(one) == are_times);
+        let numbers = alike.take(MOST_COMPARED).map(|(index, column)| Ok((index, numbers(batch, column)?)));
+        let numbers: Vec<_> = numbers.collect::<Result<_>>()?;
+        for (place, (index, own)) in numbers.iter().enumerate() {
+            for (other, theirs) in &numbers[place + 1..] {
+                find_in_pair(own, theirs, kept, |order, row| found(Trait::Beside(*other, order).kind(*index), row));
+            }
+        }
+    }
     Ok(())
+}
+
+/// With NaN for null.
+fn numbers(batch: &Batch, column: &ColumnProfile) -> Result<Vec<f64>> {
+    let array = batch.require(&column.name)?;
+    let (nulls, values) = (array.logical_nulls(), Values::of(&array)?);
+    let number = |row| values.number(row).filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
+    Ok((0..batch.rows).map(|row| number(row).unwrap_or(f64::NAN)).collect())
+}
+
+/// An end that is not after its start breaks code that no single column's values do.
+fn find_in_pair(own: &[f64], theirs: &[f64], kept: &[usize], mut found: impl FnMut(Ordering, usize)) {
+    let pairs = || own.iter().zip(theirs);
+    // These three passes have no branch, and spare the search for what the batch lacks.
+    let held = [
+        (Ordering::Less, pairs().fold(false, |any, (a, b)| any | (a < b))),
+        (Ordering::Equal, pairs().fold(false, |any, (a, b)| any | (a == b))),
+        (Ordering::Greater, pairs().fold(false, |any, (a, b)| any | (a > b))),
+    ];
+    for (order, _) in held.into_iter().filter(|(_, is_held)| *is_held) {
+        let mut rows = kept.iter().copied().chain(0..own.len());
+        rows.find(|row| own[*row].partial_cmp(&theirs[*row]) == Some(order))
+            .into_iter()
+            .for_each(|row| found(order, row));
+    }
 }
 
 fn find_in(
@@ -117,6 +163,7 @@ fn find_in(
             |end: f64| (low <= end && end <= high).then(|| rows().find(|row| values.number(*row) == Some(end)));
         first(Trait::Least, holding(*least).flatten());
         first(Trait::Greatest, holding(*greatest).flatten());
+        first(Trait::Zero, holding(0.0).flatten());
     }
     let widest = column.max_width.map(|width| width.0 as usize);
     match &values {

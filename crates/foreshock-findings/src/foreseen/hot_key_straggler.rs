@@ -18,6 +18,7 @@ pub fn check(hazard: &Hazard) -> Option<Finding> {
     let fix = match (is_join, key.value.as_deref()) {
         (true, Some("null")) => "join only the rows with a key, and add the others back with a union",
         (true, _) => "join this key apart, or salt it",
+        (false, Some("null")) => "keep the rows with a null key out of this step, and add them back with a union",
         (false, _) => "filter this key out, or split it by a second column such as the day",
     };
     Some(Finding {

@@ -30,7 +30,7 @@ static TRUSTED: LazyLock<Regex> = LazyLock::new(|| {
 /// Of `error-conditions.json`, and of Spark 3.2's messages: where a value stands that may be unquoted or hold quotes.
 static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
     let before = r"\b[Tt]he value |Duplicate map key |in record parsing: |invalid input syntax for type \w+: |\bText |Malformed CSV record: |Unrecognized token ";
-    let after = r" of the (?:type|JSON)| was found| could not be parsed|\.? Parse Mode|\. To return|: was expecting|$";
+    let after = r", or change its target type| of the (?:type|JSON)| was found| could not be parsed|\.? Parse Mode|\. To return|: was expecting|$";
     regex(&format!("({before})(.+?)({after})"))
 });
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"(^|\W)('(?:[^'\\]|\\.)*(?:'|$)|"[^"]*(?:"|$))"#));
@@ -38,7 +38,7 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"(^|\W)('(?:[^'\\]|\\.
 static SPARKS_OWN: LazyLock<Regex> = LazyLock::new(|| {
     let types = "STRING|(TINY|SMALL|BIG)?INT|FLOAT|DOUBLE|DECIMAL|DATE|TIME(STAMP(_NTZ)?)?|BOOLEAN|BINARY|ARRAY|MAP|STRUCT|INTERVAL";
     regex(&format!(
-        r#"^["']?(({types})([(< ].*)?|spark\.[\w.]+|try_\w+|true|false|LEGACY|CORRECTED|LAST_WIN|PERMISSIVE)["']?$"#
+        r#"^["']?(({types})([(< ].*)?|spark\.[\w.]+|try_\w+|true|false|LEGACY|CORRECTED|LAST_WIN|PERMISSIVE|as per the syntax)["']?$"#
     ))
 });
 /// The value of a partition in a file's path, and a number that a row held.

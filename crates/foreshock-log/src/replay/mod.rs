@@ -126,6 +126,7 @@ impl Replay {
                 self.run.sites.operators.extend(probed.sites.operators);
                 self.run.sites.queries.extend(probed.sites.queries);
                 self.run.cut_short.extend(probed.cut_short);
+                self.run.is_rehearsal |= probed.exit_code.is_some();
                 self.run.exit_code = probed.exit_code.or(self.run.exit_code);
             }
             Event::PlanUpdate(id, line) => self.queries.update(id, line),

@@ -18,7 +18,10 @@ impl Recording {
         let described = self.operators().into_iter().filter_map(|node| match node.operator() {
             Operator::Join(join) => by("a join", join.left_keys.iter().chain(&join.right_keys).collect()),
             Operator::Aggregate(aggregate) => by("an aggregate", aggregate.keys.iter().collect()),
-            Operator::Window { partition, .. } => by("a window", partition.iter().collect()),
+            Operator::Window { partition, moving_frames, .. } => {
+                let over = moving_frames.first().map(|frame| format!(" over {frame}")).unwrap_or_default();
+                by(&format!("a window{over}"), partition.iter().collect())
+            }
             Operator::Generate { .. } => Some("an explode".to_owned()),
             Operator::Python { .. } => Some("a Python UDF".to_owned()),
             _ => None,

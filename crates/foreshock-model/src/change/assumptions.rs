@@ -44,7 +44,7 @@ impl Versions<'_> {
         }
         if both().any(|(before, after)| self.before[before].dates != self.after[after].dates) {
             said.push(
-                "Dates in conditions are taken for the run's parameters, so a wider range of them is not seen.".into(),
+                "Dates in conditions are taken for the run's parameters. Only more or fewer days of a table's partitions are a change.".into(),
             );
         }
         let is_users = |seconds: Seconds| seconds.opaque > LEAST_OPAQUE_SHARE * seconds.running();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foreshock_types::days::DayRange;
 use foreshock_types::plan::Scan;
 use foreshock_types::{DataType, Expr, Operator};
 
@@ -21,6 +22,8 @@ pub struct Use {
     /// For each scan, its conditions on folders and on rows.
     folders: BTreeSet<String>,
     rows: BTreeSet<String>,
+    /// The days that its scans read, each with the partitions that it found.
+    days: Vec<(DayRange, Option<f64>)>,
 }
 
 impl Use {
@@ -31,6 +34,7 @@ impl Use {
             query.planned.walk(&mut |node| {
                 if let (Operator::Scan(scan), Some(place)) = (node.operator(), node.op.table) {
                     uses[place].add(scan);
+                    uses[place].days.extend(DayRange::of(scan).map(|days| (days, node.op.metrics.partitions)));
                 }
             });
         }
@@ -46,6 +50,20 @@ impl Use {
         let bounds = |filter: &&Expr| !matches!(filter, Expr::Call(name, _) if name == "isnotnull");
         self.folders.insert(Wording::default().set(scan.static_filters().chain(&scan.file_filters).filter(bounds)));
         self.rows.insert(Wording::default().set(scan.data_filters.iter().filter(bounds)));
+    }
+
+    /// How many times the days of `earlier` it reads, if that is not as many. Dev may hold only a few of its days, so
+    /// an open range shows only that it has grown.
+    pub fn days_over(&self, earlier: &Use) -> Option<f64> {
+        let widest = |own: &Use| own.days.iter().min_by_key(|(days, _)| days.first).cloned();
+        let ((now, found), (then, had)) = (widest(self)?, widest(earlier)?);
+        let times = match now.days().zip(then.days()) {
+            Some((now, then)) => now as f64 / then as f64,
+            None if now.first < then.first => (found? / had?.max(1.0)).max(1.0),
+            None => 1.0,
+        };
+        // Months differ by this much.
+        Some(times).filter(|times| now.column == then.column && !(28.0 / 31.0..=31.0 / 28.0).contains(times))
     }
 
     fn likeness(&self, other: &Use) -> f64 {

@@ -21,8 +21,8 @@ mod wording;
 
 use std::collections::{HashMap, HashSet};
 
-use foreshock_types::Run;
 use foreshock_types::forecast::{PlanChange, Quantities};
+use foreshock_types::{Rows, Run};
 
 use self::graft::{Origin, Versions};
 pub use self::hazards::Hazards;
@@ -61,9 +61,15 @@ pub struct Baseline {
     dev_rows: HashMap<String, f64>,
     changed_queries: HashSet<u64>,
     checked: Checked,
+    resized: Vec<(String, Rows)>,
 }
 
 impl Baseline {
+    /// The inputs of which the change reads more days or fewer, each with the rows that stand for that.
+    pub fn resized(&self) -> &[(String, Rows)] {
+        &self.resized
+    }
+
     /// Whether production's run read under half of the rows that dev's did, as when the two logs are swapped.
     pub fn is_smaller_than_dev(&self) -> bool {
         let logged = self.production.dev.tables.inputs().filter(|table| table.source == Source::Log);
@@ -80,6 +86,8 @@ struct Inputs {
     places: Vec<Option<usize>>,
     volume: Volume,
     unknown: Vec<Table>,
+    /// By place: how many times production's days the changed code reads.
+    days: Vec<(usize, f64)>,
     assumptions: Vec<String>,
 }
 
@@ -88,7 +96,7 @@ impl Model {
     pub fn against(&self, production: &Run, volume: &Volume, target: &Target) -> Result<(Model, Baseline), Error> {
         check(production)?;
         let uses = Use::all(&self.dev.steps, &self.dev.tables);
-        let Inputs { application, places, volume: as_it_was, unknown, mut assumptions } =
+        let Inputs { application, places, volume: as_it_was, unknown, days, mut assumptions } =
             self.inputs(production, &uses, volume)?;
         let dev = Dev { model: self, uses: &uses, places: &places };
         let (learned, described) = dev.learned(&application.tables);
@@ -142,6 +150,12 @@ impl Model {
                     .map(|text| plan_changes::change(step, "UDF or RDD code", Some("as measured".into()), Some(text))),
             );
         }
+        let mut resized = Vec::new();
+        for (table, times) in days.into_iter().map(|(place, times)| (&before.dev.tables.list[place], times)) {
+            let after = format!("{} times as many", (times * 100.0).round() / 100.0);
+            plan.push(plan_changes::change(None, "days read", Some(format!("those of {}", table.name)), Some(after)));
+            resized.push((table.name.clone(), Rows::round(table.rows * times)));
+        }
         assumptions.splice(0..0, unknown.iter().map(assumptions::unsized_input));
         assumptions.extend(versions.assumptions(&graft.origins));
         let changed = after.dev.steps.iter().zip(&graft.origins).filter(|(_, origin)| origin.is_changed);
@@ -169,6 +183,7 @@ impl Model {
             dev: (!self.dev.summary.stages.is_empty()).then(|| Quantities::from(&self.dev.summary)),
             dev_rows: named_alike.list.into_iter().map(|table| (table.name, table.dev_rows)).collect(),
             changed_queries,
+            resized,
         };
         Ok((after, baseline))
     }
@@ -179,7 +194,7 @@ impl Model {
         tables.list.iter_mut().filter(|table| table.is_input()).for_each(|table| table.source = Source::Log);
         let theirs = Use::all(&application.steps, tables);
         let mut places = inputs::pair(Side { tables: dev, uses }, Side { tables, uses: &theirs }, volume);
-        let (mut unseen, mut assumptions) = (Vec::new(), Vec::new());
+        let (mut unseen, mut days, mut assumptions) = (Vec::new(), Vec::new(), Vec::new());
         for (place, own) in dev.list.iter().enumerate().filter(|(_, table)| table.is_input()) {
             let Some(other) = places[place] else {
                 unseen.push(*places[place].insert(tables.list.len()));
@@ -188,6 +203,8 @@ impl Model {
             };
             let table = &tables.list[other];
             unseen.extend(is_read_otherwise((own, &uses[place]), (table, &theirs[other])).then_some(other));
+            let is_given = is_sized(table, tables, &Volume { profile: None, ..volume.clone() });
+            days.extend(uses[place].days_over(&theirs[other]).filter(|_| !is_given).map(|times| (other, times)));
             if tables.named(&own.name).is_none() {
                 assumptions
                     .push(format!("Dev's {} stands for production's {}, which has its columns.", own.name, table.name));
@@ -211,7 +228,7 @@ impl Model {
         let unknown = unseen.iter().map(|place| &tables.list[*place]).filter(is_unknown).cloned().collect();
         let sized = tables.in_production(&as_it_was)?;
         *tables = laid_out(Sources { tables: &sized, learned: &Learned::default(), guesses: &Default::default() });
-        Ok(Inputs { application, places, volume: as_it_was, unknown, assumptions })
+        Ok(Inputs { application, places, volume: as_it_was, unknown, days, assumptions })
     }
 }
 

@@ -287,7 +287,14 @@ impl Reader<'_> {
             }
             Operator::Window { functions, partition, order, moving_frames } => {
                 let lasting = format!("{};{};{moving_frames:?}", words.set(partition), words.set(order));
-                let text = format!("{}, in order of {}", by("window", partition).text, listed(order));
+                let named = |keys: &[Expr]| listed(&Vec::from_iter(keys.iter().map(|key| words.as_written(key))));
+                let by = if partition.is_empty() {
+                    "all rows together".to_owned()
+                } else {
+                    format!("by {}", named(partition))
+                };
+                let over = moving_frames.first().map(|frame| format!(", over {frame}")).unwrap_or_default();
+                let text = format!("{by}, in order of {}{over}", named(order));
                 [vec![feature("window", &lasting, "", text)], each("window function", functions)].concat()
             }
             Operator::Python { kind, functions, keys, .. } => {

@@ -29,6 +29,8 @@ pub struct Wording {
     by_id: HashMap<u64, String>,
     /// For the columns that a reused exchange gives new ids.
     by_name: HashMap<String, String>,
+    /// The columns behind each one that Spark named itself, such as `_w0`.
+    sources: HashMap<u64, Vec<Attribute>>,
 }
 
 impl Wording {
@@ -46,7 +48,21 @@ impl Wording {
         }
         if let Expr::Alias(value, column) = expr {
             self.define(column, self.text(value));
+            if column.name.starts_with('_') {
+                self.sources.insert(column.id, value.columns().into_iter().cloned().collect());
+            }
         }
+    }
+
+    /// With the user's columns in the place of Spark's own.
+    pub fn as_written(&self, expr: &Expr) -> Expr {
+        let mut written = expr.clone();
+        written.replace_columns(&|column| match &self.sources.get(&column.id)?[..] {
+            [] => None,
+            [only] => Some(Expr::Column(only.clone())),
+            several => Some(Expr::Call("expression".into(), several.iter().cloned().map(Expr::Column).collect())),
+        });
+        written
     }
 
     pub fn column(&self, column: &Attribute) -> String {

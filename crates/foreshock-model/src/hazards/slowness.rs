@@ -8,6 +8,7 @@ use super::{Check, hazard, hot_key};
 use crate::cost::Timed;
 use crate::defaults::{EXPLOSION, MOST_DISK_A_CORE, STRAGGLING};
 use crate::ir::Node;
+use crate::operators::rule;
 use crate::platform::{Platform, Rules};
 use crate::prices::Seconds;
 use crate::stages::{Limit, Stage, at};
@@ -107,10 +108,17 @@ pub fn of_stage(stage: &Stage, timed: &Timed, platform: &Platform) -> Vec<Hazard
     if let Some(((key, rows), takes)) = hottest.and_then(|(tasks, seconds)| Some((tasks.hot.clone()?, *seconds)))
         && takes > STRAGGLING * timed.median_s
     {
-        let is_join = stage.place.operator.as_ref().is_some_and(|name| name.contains("Join"));
+        // What needs the key's rows together after a join would still get them all in one task, were the join mended.
+        let keyed =
+            Vec::from_iter(stage.nodes.iter().filter_map(|node| Some((node, rule(node).spreading_keys(node)?))));
+        let is_a_join = |node: &Node| matches!(node.operator(), Operator::Join(_));
+        let later = keyed.iter().find(|(node, _)| !is_a_join(node)).filter(|_| is_a_join(keyed[0].0));
+        let place =
+            later.map_or(stage.place.clone(), |(node, keys)| at(&stage.place, &node.op.name, keys, node.input()));
+        let is_join = later.is_none() && keyed.first().is_some_and(|(node, _)| is_a_join(node));
         let (rows, typical) = (Rows::round(rows), Millis::from_seconds(timed.median_s));
         let kind = HazardKind::Straggler { key, rows, takes: Millis::from_seconds(takes), typical, is_join };
-        found.push(costing(kind, &stage.place, (takes - spread_s).max((takes - timed.median_s) / f64::from(slots))));
+        found.push(costing(kind, &place, (takes - spread_s).max((takes - timed.median_s) / f64::from(slots))));
     }
     let idle_s = timed.longest_s - spread_s;
     let rows = Rows::round(stage.total(|tasks| tasks.input_rows + tasks.fetched_rows));

@@ -34,7 +34,7 @@ fn may_be_hinted(hazard: &Hazard, words: &Words) -> bool {
 }
 
 pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
-    let (data, rehearse) = (data(hazard), || format!("run the job on samples of production: {}", Words::REHEARSE));
+    let (data, rehearse) = (data(hazard), || words.rehearse());
     let (subject, outcome, remedy) = match &hazard.kind {
         _ if hazard.failure.is_some() => return None,
         HazardKind::GroupMemory { .. } | HazardKind::BatchMemory { .. } | HazardKind::HugeRow { .. } => {

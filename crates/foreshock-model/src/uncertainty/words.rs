@@ -61,6 +61,13 @@ fn quoted(word: &str) -> String {
 impl Words<'_> {
     pub const REHEARSE: &'static str = "`foreshock rehearse -- spark-submit JOB`";
 
+    pub fn rehearse(&self) -> String {
+        match self.model.is_rehearsed {
+            true => "rehearse on more of the rows, with `--share 100% --narrow 1`".to_owned(),
+            false => format!("run the job on samples of production: {}", Words::REHEARSE),
+        }
+    }
+
     /// `others` is how many smaller guesses were taken with it.
     pub fn subject(&self, subject: &Subject, others: usize) -> String {
         let name = match subject {
@@ -85,7 +92,7 @@ impl Words<'_> {
             Subject::Values((table, _)) | Subject::HotKey((table, _)) => self.measure(&[table]),
             Subject::Widths(table) => self.measure(&[table]),
             Subject::HandedOver => "profile the earlier applications' inputs".into(),
-            Subject::ComputedWidths => format!("run the job on samples: {}", Words::REHEARSE),
+            Subject::ComputedWidths => self.rehearse(),
             Subject::Output(_) => {
                 let at = self.rests.stakes.get(subject).and_then(|stake| stake.at.as_ref());
                 self.measure(&at.map(|node| self.tables_below(node)).unwrap_or_default())
@@ -110,7 +117,7 @@ impl Words<'_> {
     pub fn measure(&self, tables: &[&str]) -> String {
         let is_unscanned = |name: &&str| self.run.tables.named(name).is_some_and(|table| !table.is_scanned());
         match &Vec::from_iter(tables.iter().copied().filter(is_unscanned))[..] {
-            [] => format!("run the job on samples of production: {}", Words::REHEARSE),
+            [] => self.rehearse(),
             unscanned => self.profile(unscanned),
         }
     }

@@ -36,6 +36,8 @@ pub struct Causes {
     pub contention_s: f64,
     /// The cluster's size, and every other setting.
     pub settings_s: f64,
+    /// A change of the code: what the others leave, where the plans differ.
+    pub code_s: f64,
     /// What the model does not account for.
     pub unexplained_s: f64,
 }

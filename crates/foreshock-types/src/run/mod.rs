@@ -62,6 +62,8 @@ pub struct Run {
     pub exit_code: Option<i32>,
     /// Where its code made each operator and query.
     pub sites: Sites,
+    /// Whether it ran in a rehearsal, on samples that hold production's odd rows.
+    pub is_rehearsal: bool,
     /// The sources of which a rehearsal read only the first rows.
     pub cut_short: Vec<String>,
     /// Gaps in the log, in words for the user.

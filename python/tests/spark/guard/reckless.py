@@ -161,7 +161,7 @@ def iceberg() -> object:
 
 @case
 def iceberg_in_a_metastore() -> object:
-    return sql("insert into served.sales.berg select * from three", "select count(id) from served.sales.berg")
+    return sql("insert into served.sales.berg select * from three", "select count(distinct id) from served.sales.berg")
 
 
 @case

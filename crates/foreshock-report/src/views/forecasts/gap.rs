@@ -8,12 +8,13 @@ use crate::{Document, Table, Tone};
 
 const UNEXPLAINED: &str = "unexplained";
 
-fn named(causes: Causes) -> [(&'static str, f64); 5] {
+fn named(causes: Causes) -> [(&'static str, f64); 6] {
     [
         ("volume", causes.volume_s),
         ("shape", causes.shape_s),
         ("contention", causes.contention_s),
         ("settings", causes.settings_s),
+        ("code", causes.code_s),
         (UNEXPLAINED, causes.unexplained_s),
     ]
 }

@@ -27,6 +27,7 @@ impl Extras {
 impl ForecastArgs {
     pub(crate) fn with_extras(&self, mut request: Request) -> Result<Request> {
         request.extras = Extras::priced(self.read_prices()?);
+        request.gaps.splice(0..0, self.changed_code.iter().map(|file| super::gaps::changed_code(file)));
         if let Some(log) = &self.against {
             self.hold_against(log, &mut request)?;
         }
@@ -57,6 +58,7 @@ impl ForecastArgs {
         if let Some((failure, recurs)) = &mut request.dev_failure {
             *recurs &= matches!(failure.kind, FailureKind::InvalidValue | FailureKind::Other);
         }
+        request.volume.rows.extend(baseline.resized().iter().map(|(name, rows)| (Some(name.clone()), *rows)));
         (request.model, request.extras.baseline) = (model, Some(baseline));
         Ok(())
     }

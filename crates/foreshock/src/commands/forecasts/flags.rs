@@ -11,6 +11,7 @@ use foreshock_model::Factor;
 use foreshock_types::{Bytes, Millis, Rows, SparkVersion};
 
 use super::planned::PlanningArgs;
+use super::run_date::RunDate;
 use crate::commands::runs::SelectionArgs;
 use crate::overwrite::Input;
 
@@ -49,6 +50,10 @@ pub struct ForecastArgs {
     /// The profile of production's tables, from `foreshock profile`
     #[arg(long, value_name = "FILE", help_heading = VOLUME)]
     pub prod_profile: Option<Location>,
+
+    /// The last day that production's run reads, or `newest` or `heaviest` [default: dev's if production holds it, or else the newest]
+    #[arg(long, value_name = "DAY", conflicts_with = "against", help_heading = VOLUME)]
+    pub run_date: Option<RunDate>,
 
     /// Your own growth of time, shuffle or memory in place of the model's: linear, nlogn, n^1.2 or 30x
     #[arg(long = "factor", value_name = "[STAGE:]QUANTITY=GROWTH", help_heading = VOLUME)]
@@ -129,6 +134,10 @@ pub struct ForecastArgs {
     /// A limit or sample on a table is in production's code too, and is not to be lifted
     #[arg(long, help_heading = DEV)]
     pub keep_limits: bool,
+
+    /// The files of a rehearsed job's code that have changed since.
+    #[arg(skip)]
+    pub changed_code: Vec<std::path::PathBuf>,
 
     #[command(flatten)]
     pub selection: SelectionArgs,

@@ -1,5 +1,7 @@
 //! What the files given leave out, so that the forecast is of less than the job or of another cluster.
 
+use std::path::Path;
+
 use foreshock_model::{Target, Volume};
 use foreshock_spark::conf::{Conf, NEWEST};
 use foreshock_types::forecast::Unknown;
@@ -16,6 +18,11 @@ const SIZING: [&str; 5] = [
 
 fn gap(subject: String, danger: impl Into<String>, remedy: impl Into<String>) -> Unknown {
     Unknown { subject, danger: Some(danger.into()), remedy: remedy.into(), ..Unknown::default() }
+}
+
+pub(super) fn changed_code(file: &Path) -> Unknown {
+    let name = file.file_name().unwrap_or_default().display();
+    gap(format!("what {name} does now"), format!("{name} has changed since its rehearsal"), "rehearse it again")
 }
 
 pub(super) fn find(runs: &[Run], volume: &Volume, target: &Target) -> Vec<Unknown> {

@@ -9,6 +9,7 @@ mod gaps;
 mod job_groups;
 mod planned;
 mod request;
+mod run_date;
 mod tune;
 mod verify;
 

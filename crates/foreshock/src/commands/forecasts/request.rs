@@ -26,7 +26,7 @@ pub struct Request {
     pub(super) extras: Extras,
     /// What failed in a dev run, and whether production will probably meet it too.
     pub(super) dev_failure: Option<(Failure, bool)>,
-    gaps: Vec<Unknown>,
+    pub(super) gaps: Vec<Unknown>,
     sites: Sites,
 }
 
@@ -71,13 +71,20 @@ impl ForecastArgs {
         let planned = runs.iter().find_map(|run| run.planned.as_ref());
         ensure!(planned.is_none() || self.dev_profile.is_none(), "--dev-profile needs a dev run: give --prod-profile");
         let of_plan = planned.map(|planned| planned.profile.clone()).filter(|profile| !profile.tables.is_empty());
-        let volume = Volume {
+        let mut volume = Volume {
             profile: if planned.is_some() { of_plan.clone() } else { profile(self.prod_profile.as_ref())? },
             scale: self.scale,
             rows: self.rows.clone(),
             bytes: self.bytes.clone(),
             rounds: self.rounds,
+            days: None,
         };
+        // A plan is made for production's own dates, and a production log has them.
+        if let Some(run) =
+            runs.last().filter(|_| self.against.is_none() && (planned.is_none() || self.run_date.is_some()))
+        {
+            volume.days = super::run_date::apply(self.run_date, run, volume.profile.as_mut(), &self.tables)?;
+        }
         let reading = Reading {
             dev_profile: of_plan.or(profile(self.dev_profile.as_ref())?),
             aliases: self.tables.clone(),
@@ -194,6 +201,7 @@ impl Request {
         if let Some(change) = &mut forecast.change {
             code::locate(&self.sites, &mut change.new_findings, None);
         }
+        forecast.assumptions.splice(0..0, self.volume.days.clone());
         forecast.unknowns.splice(0..0, self.gaps.iter().cloned());
         forecast.settle();
         Ok(forecast)

@@ -40,9 +40,8 @@ impl Args {
             (None, None) => bail!("{} is no rehearsed job, so give the production run's log after it", self.forecast),
         };
         overwrite::refuse(self.format.files(), [Input::File(file.clone()), Input::Logs(log.clone())])?;
-        let has_forecast = job.as_ref().is_none_or(|job| job.forecast().exists());
         ensure!(
-            has_forecast,
+            !job.as_ref().is_some_and(Job::has_failed),
             "the last rehearsal of {} failed, so it has no forecast: rehearse it again",
             self.forecast
         );

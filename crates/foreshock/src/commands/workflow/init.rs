@@ -47,6 +47,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     prod_profile: Option<String>,
 
+    /// A production run of the code before a change: the gate then holds each change against it
+    #[arg(long, value_name = "PROD_LOG")]
+    against: Option<String>,
+
     /// Production's settings
     #[arg(long, value_name = "FILE")]
     prod_conf: Option<String>,
@@ -101,7 +105,11 @@ impl Args {
     }
 
     fn has_volume(&self) -> bool {
-        !self.rows.is_empty() || self.scale.is_some() || self.rounds.is_some() || self.prod_profile.is_some()
+        !self.rows.is_empty()
+            || self.scale.is_some()
+            || self.rounds.is_some()
+            || self.prod_profile.is_some()
+            || self.against.is_some()
     }
 
     /// A plan is of production's own tables.
@@ -122,6 +130,7 @@ impl Args {
         for (key, path) in self.files() {
             flags.extend(path.iter().map(|path| format!("--{}={path}", key.replace('_', "-"))));
         }
+        flags.extend(self.against.iter().map(|log| format!("--against={log}")));
         flags.push("--".to_owned());
         ForecastArgs::from_flags(flags.iter().chain(&self.dev_logs))
     }
@@ -153,9 +162,15 @@ impl Args {
                 None => format!("# {key} = \"FILE\""),
             });
         }
+        if let Some(log) = &self.against {
+            lines.push(format!("prod_log = {}", Value::from(seen_from(folder, log)?)));
+        }
         let minutes = (forecast.quantities.duration_s.p90 * HEADROOM / 60.0).ceil();
-        let time =
-            if self.is_sized(forecast) { format!("time = \"{minutes}min\"") } else { "# time = \"1h\"".to_owned() };
+        let time = match (&self.against, self.is_sized(forecast)) {
+            (Some(_), _) => "slowdown = \"25%\"".to_owned(),
+            (None, true) => format!("time = \"{minutes}min\""),
+            (None, false) => "# time = \"1h\"".to_owned(),
+        };
         Ok(format!(
             "{}\n# baseline = \"FILE\"  # where `foreshock check --update-baseline` writes, if not in foreshock-baselines\n\n\
              [{table}.budget]\n{time}\nseverity = \"error\"\n# spill = \"10GiB\"\n# core_hours = 10\n\n\

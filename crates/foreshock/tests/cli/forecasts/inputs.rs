@@ -8,7 +8,7 @@ use crate::common::{Scratch, foreshock};
 #[test]
 fn two_versions_of_a_job_are_told_apart() {
     in_recordings("forecast direct_pr.dev.zstd direct.prod.zstd --scale=1").fails_with("the smaller has a join by");
-    let compared = in_recordings("compare direct_pr.dev.zstd direct.prod.zstd").prints("the code changed");
+    let compared = in_recordings("compare direct_pr.dev.zstd direct.prod.zstd").prints("code: only the first run has");
     assert!(!compared.stdout.contains("the same work"));
 }
 

@@ -5,6 +5,7 @@ mod breaks;
 mod change;
 mod compare;
 mod cost;
+mod daily;
 mod failed_dev;
 mod field;
 mod forecast;

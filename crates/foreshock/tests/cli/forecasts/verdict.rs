@@ -6,7 +6,7 @@ use super::{Case, finding, in_recordings, of_recording, p50, rules};
 use crate::common::{Scratch, foreshock, root};
 
 const DWELL: [&str; 3] = ["examples/dwell/dev.zstd", "--prod-conf=examples/dwell/prod.conf", "--format=json"];
-const PAYMENTS: &str = "--dev-profile=verdicts/payments.dev.json --prod-conf=verdicts/payments.prod.conf";
+const PAYMENTS: &str = "--dev-profile=daily/dev.json --prod-conf=daily/prod.conf";
 
 /// One of the jobs in `verdicts`, with both of its profiles.
 fn profiled(job: &str, more: &str) -> Value {
@@ -99,24 +99,19 @@ fn the_interval_is_wider_where_less_is_known() {
 
 #[test]
 fn a_bad_value_behind_joins_and_a_rank_is_a_failure() {
-    let forecast =
-        of_recording(&format!("verdicts/payments.cast.dev.zstd {PAYMENTS} --prod-profile=verdicts/payments.prod.json"));
+    let forecast = of_recording(&format!("daily/cast.dev.zstd {PAYMENTS} --prod-profile=daily/prod.json"));
     assert_eq!((&forecast["verdict"], &forecast["failure"]["kind"]), (&"fail".into(), &"invalid-value".into()));
 }
 
 #[test]
 fn a_scan_that_keeps_no_row_is_no_pass() {
-    let forecast = of_recording(&format!(
-        "verdicts/payments.cast.dev.zstd {PAYMENTS} --prod-profile=verdicts/payments.later.json"
-    ));
-    decisive(&forecast, "which rows of payments");
+    let forecast = of_recording(&format!("daily/cast.dev.zstd {PAYMENTS} --prod-profile=daily/later.json"));
+    decisive(&forecast, "which rows of fx");
 }
 
 #[test]
 fn a_change_whose_cost_turns_on_unmeasured_skew_is_unknown() {
-    let against = |dev: &str| {
-        of_recording(&format!("verdicts/payments.{dev}.dev.zstd --against=verdicts/payments.base.prod.zstd"))
-    };
+    let against = |dev: &str| of_recording(&format!("daily/{dev}.dev.zstd --against=daily/base.prod.zstd"));
     decisive(&against("day"), "within 86400 of one another");
     decisive(&of_recording("direct_pr.dev.zstd --against=direct.prod.zstd"), "has a hot key");
     assert_eq!(against("base")["verdict"], "pass");

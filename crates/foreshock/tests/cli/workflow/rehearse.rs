@@ -129,6 +129,31 @@ fn the_partitions_that_a_job_reads_are_sampled_once_with_their_odd_rows() {
 }
 
 #[test]
+fn a_sample_holds_a_zero_and_a_row_that_ends_as_it_starts() {
+    let scratch = Scratch::new();
+    let row = |id: i64| format!("{},{},{}\n", id + 7, id + 7 + if id == 61_234 { 0 } else { 5 }, 3 * (id - 70_001));
+    scratch.write("trips.csv", format!("start_s,end_s,climb\n{}", (0..100_000).map(row).collect::<String>()));
+    within(&scratch, &["sample", "trips.csv", "--rows=100", "--output=dev"]).exits(0);
+    let drawn = std::fs::read_to_string(scratch.path("dev/trips/part-00000.csv")).unwrap();
+    assert!(drawn.contains(&row(61_234)) && drawn.contains(&row(70_001)) && drawn.lines().count() < 200);
+}
+
+#[test]
+fn code_that_has_changed_since_its_rehearsal_is_unknown_and_a_mend_is_told() {
+    let scratch = project("exit 1");
+    rehearse(&scratch, &[]).exits(1).prints("kept as `job`");
+    scratch.write("job.sh", SPARK);
+    rehearse(&scratch, &[]).exits(0).prints("It failed, and now runs");
+    within(&scratch, &["check", "job"]).exits(0);
+    scratch.write("job.sh", format!("{SPARK}# more"));
+    within(&scratch, &["check", "job"]).exits(1).prints("job.sh has changed");
+    within(&scratch, &["forecast", "job.sh"]).exits(0).prints("job.sh has changed");
+    scratch.write("other/job.sh", SPARK);
+    let other = ["rehearse", "lake/clicks", "--", "sh", "other/job.sh", "{data}", "{output}"];
+    within(&scratch, &other).exits(0).prints("kept as `other-job`");
+}
+
+#[test]
 fn a_rehearsed_job_needs_no_paths() {
     let scratch = project("");
     scratch.write("prod.conf", "spark.master yarn\nspark.executor.instances 2\n");

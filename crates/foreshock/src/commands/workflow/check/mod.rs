@@ -19,10 +19,11 @@ use self::config::{Config, FILE_NAME, Pipeline, resolve};
 use self::judge::Judgement;
 use self::workflow::Workflow;
 use crate::commands::Status;
+use crate::jobs::Job;
 use crate::output::{self, Format, ReportArgs};
 use crate::overwrite::{self, Input};
-use crate::stored;
 use crate::suggest::did_you_mean;
+use crate::{code, stored};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum CheckFormat {
@@ -82,7 +83,9 @@ impl Args {
             });
             let judgement = judgement
                 .unwrap_or_else(|error| Judgement { error: Some(format!("{error:#}")), ..Judgement::default() });
-            let source = pipeline.source.as_ref().map_or(file.display().to_string(), |source| resolve(folder, source));
+            let rehearsed = || Some(code::from_here(&Job::at(&folder.join(name).into())?.program()?));
+            let source = pipeline.source.as_ref().map(|source| resolve(folder, source)).or_else(rehearsed);
+            let source = source.unwrap_or_else(|| file.display().to_string());
             judgements.push(Judgement {
                 name: name.clone(),
                 after: pipeline.after.0.clone(),

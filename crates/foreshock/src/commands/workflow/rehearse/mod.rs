@@ -19,7 +19,7 @@ use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts::interval;
 use foreshock_types::forecast::Forecast;
 use foreshock_types::usage::Usage;
-use foreshock_types::{Failure, Location, Millis, Place, Profile, Rows};
+use foreshock_types::{Failure, FailureKind, Location, Millis, Place, Profile, Rows};
 
 pub use self::args::Args;
 use self::found::Served;
@@ -57,7 +57,7 @@ impl Args {
         let mut workspace = Workspace::open(&self.work_dir, &named, inputs, self.restart)?;
         let probe = Probe::for_command(template.words(), workspace.root())?;
         let deadline = self.budget.and_then(|budget| Instant::now().checked_add(Duration::from_millis(budget.0)));
-        let name = self.name.clone().unwrap_or_else(|| template.name());
+        let name = self.name.clone().unwrap_or_else(|| jobs::free_name(template.name(), template.program()));
         let job = Job { template, probe, allowed: self.allow_write.clone(), deadline };
         let tables = Tables::new(&self, workspace.reads())?;
         workspace.use_tables(tables.fingerprint)?;
@@ -182,6 +182,12 @@ impl Rehearsal {
         })
     }
 
+    fn keep(&self, steps: &[Step], forecast: Option<&Forecast>) -> Result<()> {
+        let others = steps.last().map(Reports::of).transpose()?.map_or(Vec::new(), |reports| reports.files_of_code());
+        let code = jobs::Code { program: self.job.template.program().map(Into::into), others };
+        jobs::Job::named(&self.name).keep(&self.rehearsed(steps)?, code, forecast)
+    }
+
     fn forecast(&self, steps: &[Step]) -> Result<Forecast> {
         let mut what = self.rehearsed(steps)?.arguments()?;
         what.history.extend(jobs::Job::named(&self.name).history_files());
@@ -206,11 +212,12 @@ impl Rehearsal {
     fn report(&mut self, forecast: &Forecast, steps: &[Step], stop: Stop, course: Course) -> Result<Status> {
         let kept = jobs::Job::named(&self.name);
         let last = stored::load::<Forecast>(&kept.forecast().into()).ok();
-        kept.keep(&self.rehearsed(steps)?, Some(forecast))?;
+        let was_broken = kept.has_failed();
+        self.keep(steps, Some(forecast))?;
         if stop != Stop::Budget {
             self.workspace.finish()?;
         }
-        report::passed(&self.args, forecast, last.as_ref(), stop, &course)
+        report::passed(&self.args, forecast, (last.as_ref(), was_broken), stop, &course)
     }
 
     fn report_without_tables(&mut self, step: Step, outcome: Outcome) -> Result<Status> {
@@ -247,13 +254,21 @@ impl Rehearsal {
         let named = Location::called_from(&printed).or(of_cast).or(failure.location.take());
         failure.location = named.or_else(|| Location::in_trace(&printed));
         code::locate(&run.sites, &mut [], Some(&mut failure));
-        jobs::Job::named(&self.name).keep(&self.rehearsed(&[self.workspace.step(rows)])?, None)?;
+        self.keep(&[self.workspace.step(rows)], None)?;
+        let udf = suspects::udf(&printed, &run.sites).filter(|_| failure.kind == FailureKind::Other);
+        if let Some(udf) = &udf {
+            (failure.place.operator, failure.place.column) = (udf.name.clone(), Some(udf.columns.join(", ")));
+        }
         // A run that failed early has too little in its log for a forecast.
         let passed = Some(self.passed_steps()).filter(|steps| !steps.is_empty());
         let forecast = self.forecast(&passed.unwrap_or(vec![self.workspace.step(rows)])).ok();
         let course = self.course(&step)?;
         self.workspace.finish()?;
-        let status = report::failed(&self.args, &Failed { failure, rows, step, console, suspects, forecast }, &course);
+        let status = report::failed(
+            &self.args,
+            &Failed { is_of_a_udf: udf.is_some(), failure, rows, step, console, suspects, forecast },
+            &course,
+        );
         run.failure_in_full.into_iter().for_each(|words| output::confide(format!("In Spark's words: {words}")));
         status
     }

@@ -7,7 +7,7 @@ use foreshock_report::Table;
 use foreshock_report::chart::Unit;
 use foreshock_report::views::forecasts::{self, interval};
 use foreshock_types::forecast::{Forecast, Verdict};
-use foreshock_types::{Failure, Finding, Rows};
+use foreshock_types::{Failure, FailureKind, Finding, Rows};
 use serde::Serialize;
 use serde_json::json;
 
@@ -50,6 +50,8 @@ pub struct Course {
 /// A run that failed on a sample.
 pub struct Failed {
     pub failure: Failure,
+    /// Whether its place is a UDF, with that one's arguments.
+    pub is_of_a_udf: bool,
     pub rows: Rows,
     pub step: Step,
     pub console: String,
@@ -61,7 +63,7 @@ pub struct Failed {
 pub fn passed(
     args: &Args,
     forecast: &Forecast,
-    last: Option<&Forecast>,
+    (last, was_broken): (Option<&Forecast>, bool),
     stop: Stop,
     course: &Course,
 ) -> Result<Status> {
@@ -79,9 +81,9 @@ pub fn passed(
         Stop::NoTables => "The job ran once, since it reads no table that can be sampled.",
     };
     let mut document = forecasts::forecast(forecast);
-    if let Some(last) = last {
-        document.heading("Since the last rehearsal").list(changes(last, forecast));
-    }
+    let mended = was_broken.then(|| "It failed, and now runs on the samples.".to_owned());
+    let changes = mended.into_iter().chain(last.into_iter().flat_map(|last| changes(last, forecast)));
+    document.heading("Since the last rehearsal").list(changes);
     document.heading("Rehearsal").table(table).paragraph(reason);
     document.note(format!(
         "The samples are in `{}`. The job is kept as `{name}`: try `foreshock forecast {name} --executors 20`, or `tune`, `check` and `verify`.",
@@ -95,8 +97,16 @@ pub fn passed(
 }
 
 pub fn failed(args: &Args, failed: &Failed, course: &Course) -> Result<Status> {
-    let Failed { failure, rows, step, console, suspects, forecast } = failed;
+    let Failed { failure, is_of_a_udf, rows, step, console, suspects, forecast } = failed;
     let mut document = suspects::document(*rows, failure, suspects);
+    if let (true, Some(name), Some(columns)) = (is_of_a_udf, &failure.place.operator, &failure.place.column) {
+        document.paragraph(format!(
+            "The UDF `{name}` raised that on a row's {columns}. The sample holds their nulls, empty texts, extremes and rare patterns: make it take those."
+        ));
+    }
+    if failure.kind == FailureKind::InvalidValue {
+        document.note("A value is shown by its pattern, with 9 for a digit and A or a for a letter.");
+    }
     document.heading("To reproduce it").code(console);
     let (data, printed) = (step.data(), step.console());
     document.paragraph(format!("The sample is in `{}`. The job printed `{}`.", data.display(), printed.display()));
@@ -107,6 +117,8 @@ pub fn failed(args: &Args, failed: &Failed, course: &Course) -> Result<Status> {
         let others: Vec<_> = forecast.findings.iter().filter(|one| one.rule != "failed-in-dev").cloned().collect();
         document.ranked_findings(&others);
     }
+    document
+        .note(format!("The job is kept as `{}`. Once it is mended, the same command reuses the sample.", course.name));
     let rehearsal = json!({
         "name": course.name, "stopped": "failure", "runs": course.runs, "tables": course.tables, "limited": course.limited,
         "failed_on": data, "suspects": suspects, "forecast": forecast,

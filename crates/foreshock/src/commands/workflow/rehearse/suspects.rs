@@ -1,6 +1,7 @@
 //! The rows behind a failure on a sample.
 
 use foreshock_report::{Document, Table, Tone, views};
+use foreshock_types::sites::{Site, Sites};
 use foreshock_types::{ColumnProfile, Failure, FailureKind, Profile, Rows};
 use serde::Serialize;
 
@@ -50,6 +51,17 @@ pub fn cast(failure: &Failure, suspects: &[Suspect]) -> Option<(String, String)>
         [only] if failure.kind == FailureKind::InvalidValue => Some((only.table.clone(), only.column.clone())),
         _ => None,
     }
+}
+
+/// The UDF in whose function the job failed, by the frames of a Python traceback or the error of a JVM's.
+pub fn udf(console: &str, sites: &Sites) -> Option<Site> {
+    let is_named = |site: &&Site| {
+        let name = site.name.as_deref().unwrap_or("UDF");
+        console.contains(&format!(", in {name}\n"))
+            || console.contains(&format!("Failed to execute user defined function (`{name}"))
+    };
+    let mut named = sites.operators.iter().filter(|site| site.operator == "udf").filter(is_named);
+    named.next().filter(|first| named.all(|other| other.name == first.name)).cloned()
 }
 
 /// The message quotes the value's pattern and names the type: `The value 'A/A' ... cannot be cast to "DECIMAL(12,2)"`.

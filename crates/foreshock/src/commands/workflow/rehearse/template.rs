@@ -36,17 +36,22 @@ impl Template {
         Ok(Self(words))
     }
 
+    /// Its script or jar.
+    pub fn program(&self) -> Option<&Path> {
+        let is_library = |flag: &str| ["--jars", "--py-files", "--files", "--driver-class-path", "-i"].contains(&flag);
+        let words = self.0.iter().enumerate().filter(|(place, _)| *place == 0 || !is_library(&self.0[place - 1]));
+        let mut paths =
+            words.filter(|(_, word)| !word.starts_with('-') && !word.contains('=')).map(|(_, word)| Path::new(word));
+        paths.find(|path| {
+            path.extension().is_some_and(|end| ["py", "jar", "sql", "sh", "R"].iter().any(|own| end == *own))
+        })
+    }
+
     /// That of its main class, or else of its script or jar.
     pub fn name(&self) -> String {
         let class = self.0.iter().skip_while(|word| *word != "--class").nth(1).map(String::as_str);
         let class = class.or_else(|| self.0.iter().find_map(|word| word.strip_prefix("--class=")));
-        let is_library = |flag: &str| ["--jars", "--py-files", "--files", "--driver-class-path", "-i"].contains(&flag);
-        let mut words = self.0.iter().enumerate().filter(|(place, _)| *place == 0 || !is_library(&self.0[place - 1]));
-        let program = words.find_map(|(_, word)| {
-            let (stem, extension) = word.rsplit('/').next().filter(|_| !word.contains('='))?.rsplit_once('.')?;
-            ["py", "jar", "sql", "sh", "R"].contains(&extension).then_some(stem)
-        });
-        let name = class.and_then(|class| class.rsplit('.').next()).or(program);
+        let name = class.and_then(|class| class.rsplit('.').next()).or_else(|| self.program()?.file_stem()?.to_str());
         name.and_then(|name| jobs::name(name).ok()).unwrap_or_else(|| "job".to_owned())
     }
 

@@ -34,6 +34,7 @@ const SCALA: &[(&str, &str)] = sources![
     "Sinks",
     "Sites",
     "Sources",
+    "SqlFile",
     "Weaver",
 ];
 pub const PYTHON: &str = include_str!("../../../../../probe/sitecustomize.py");

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use foreshock_types::Location;
@@ -77,6 +77,13 @@ impl Reports {
         });
         // A JVM that was killed may have left half a line.
         Ok(write!(fs::File::options().append(true).open(log)?, "\n{event}\n")?)
+    }
+
+    /// The source files in which the job made its operators and queries.
+    pub fn files_of_code(&self) -> Vec<PathBuf> {
+        let Sites { operators, queries } = self.sites();
+        let locations = operators.into_iter().map(|site| site.location).chain(queries.into_iter().map(|(_, at)| at));
+        BTreeSet::from_iter(locations.map(|location| PathBuf::from(location.file))).into_iter().collect()
     }
 
     fn sites(&self) -> Sites {
