@@ -6,14 +6,14 @@ import java.nio.file.Files
 
 import scala.util.Try
 
-import org.apache.spark.sql.catalyst.trees.Origin
+import org.apache.spark.sql.catalyst.trees
 
 /** The file that `spark-sql -f` runs. It hands Spark one statement at a time, without the lines that are comments. */
 final class SqlFile(val path: String, lines: IndexedSeq[String]) {
   private var last: (String, Option[Seq[Int]]) = ("", None)
 
   /** The line of the file at which Spark's parser made a node. */
-  def lineOf(origin: Origin): Option[Int] = synchronized {
+  def lineOf(origin: trees.Origin): Option[Int] = synchronized {
     for {
       statement <- origin.sqlText
       line <- origin.line

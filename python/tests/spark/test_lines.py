@@ -19,16 +19,16 @@ def pipeline(spark, lake):
     from pyspark.sql import functions as F
 
     events = spark.read.parquet(f"{lake}/events")
-    pairs = events.join(events.select("user", F.col("ts").alias("other")), "user")  # join-explodes
-    recent = Window.partitionBy("kind").orderBy("ts").rowsBetween(-100_000, 0)
-    return pairs.where("ts = other").withColumn("sum", F.sum("other").over(recent))  # moving-frame
+    pairs = events.join(events.select("user", F.col("ts").alias("other")), "user")  # join-becomes-shuffle
+    by_kind = pairs.withColumn("first", F.min("other").over(Window.partitionBy("kind")))
+    return by_kind.withColumn("place", F.rank().over(Window.orderBy("ts")))  # narrow-stage
 
 
 def assert_at_their_lines(forecast):
     lines, first = inspect.getsourcelines(pipeline)
     marked = {text.split("# ")[1].strip(): first + place for place, text in enumerate(lines) if "  # " in text}
     found = {finding["rule"]: finding["location"] for finding in forecast.data["findings"]}
-    assert found.keys() & marked.keys(), forecast
+    assert "narrow-stage" in found, forecast
     for rule in found.keys() & marked.keys():
         assert (Path(found[rule]["file"]).name, found[rule]["line"]) == (Path(__file__).name, marked[rule]), forecast
 
@@ -45,7 +45,9 @@ def test_short_findings_have_their_lines(tmp_path: Path) -> None:
         made_before = pipeline(spark, tmp_path)
         with foreshock.record(spark) as run:
             made_before.write.parquet(str(tmp_path / "out"))
-        assert_at_their_lines(foreshock.forecast(run, rows="500M"))
-        assert_at_their_lines(foreshock.forecast(pipeline(spark, tmp_path), rows="500M"))
+        assert_at_their_lines(foreshock.forecast(run, rows="500M", executors=4, cores=4, memory="8g"))
+        assert_at_their_lines(
+            foreshock.forecast(pipeline(spark, tmp_path), rows="500M", executors=4, cores=4, memory="8g")
+        )
     finally:
         spark.stop()

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use anyhow::Result;
 use arrow::array::Array;
-use foreshock_spark::cast::accepted;
+use foreshock_spark::cast::{accepted, to_timestamp};
+use foreshock_types::profile::CastTarget;
 use foreshock_types::{ColumnProfile, TableProfile};
 
 use crate::sketch::ByHash;
@@ -100,13 +101,13 @@ pub(super) fn find(
     for (index, column) in table.columns.iter().enumerate() {
         find_in(table, column, batch, kept, &mut |what, row| found(what.kind(index), row))?;
     }
-    let is_time = |column: &ColumnProfile| column.data_type == "date" || column.data_type.starts_with("timestamp");
-    for are_times in [false, true] {
-        let alike =
-            table.columns.iter().enumerate().filter(|(_, one)| !one.quantiles.is_empty() && is_time(one) == are_times);
-        let numbers = alike.take(MOST_COMPARED).map(|(index, column)| Ok((index, numbers(batch, column)?)));
+    for kind in [CastTarget::Double, CastTarget::Timestamp] {
+        let alike = table.columns.iter().enumerate().filter(|(_, column)| is_of_kind(table, column, kind));
+        let numbers = alike.take(MOST_COMPARED).map(|(index, column)| Ok((index, numbers(batch, column, kind)?)));
         let numbers: Vec<_> = numbers.collect::<Result<_>>()?;
         for (place, (index, own)) in numbers.iter().enumerate() {
+            let zero = kept.iter().copied().chain(0..own.len()).find(|row| own[*row] == 0.0);
+            zero.into_iter().for_each(|row| found(Trait::Zero.kind(*index), row));
             for (other, theirs) in &numbers[place + 1..] {
                 find_in_pair(own, theirs, kept, |order, row| found(Trait::Beside(*other, order).kind(*index), row));
             }
@@ -115,11 +116,28 @@ pub(super) fn find(
     Ok(())
 }
 
-/// With NaN for null.
-fn numbers(batch: &Batch, column: &ColumnProfile) -> Result<Vec<f64>> {
+/// Whether it holds numbers, or else times, as such or mostly as text.
+fn is_of_kind(table: &TableProfile, column: &ColumnProfile, kind: CastTarget) -> bool {
+    let spells = |to| column.casts.iter().any(|cast| cast.to == to && 2 * cast.count.0 < (table.rows - column.nulls).0);
+    let own = match column.data_type.as_str() {
+        "string" => [CastTarget::Double, CastTarget::Timestamp].into_iter().find(|to| spells(*to)),
+        _ if column.quantiles.is_empty() => None,
+        "date" | "timestamp" | "timestamp_ntz" => Some(CastTarget::Timestamp),
+        _ => Some(CastTarget::Double),
+    };
+    own == Some(kind)
+}
+
+/// With NaN for null, and for text that spells none.
+fn numbers(batch: &Batch, column: &ColumnProfile, kind: CastTarget) -> Result<Vec<f64>> {
     let array = batch.require(&column.name)?;
     let (nulls, values) = (array.logical_nulls(), Values::of(&array)?);
-    let number = |row| values.number(row).filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
+    let number = |row| match (&values, kind) {
+        _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => None,
+        (Values::Bytes(texts), CastTarget::Double) => str::from_utf8(texts.get(row)).ok()?.trim().parse().ok(),
+        (Values::Bytes(texts), _) => to_timestamp(texts.get(row)).map(|micros| micros as f64),
+        _ => values.number(row),
+    };
     Ok((0..batch.rows).map(|row| number(row).unwrap_or(f64::NAN)).collect())
 }
 
