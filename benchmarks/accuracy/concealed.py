@@ -19,7 +19,8 @@ from typing import Any
 import zstandard
 from profiles import unpack
 from run import CORPORA, HERE
-from score import FLOORS, miss
+from score import QUANTITIES as FLOORS
+from score import miss
 
 Json = dict[str, Any]
 # A case's name, the arguments of its forecast, and the files among them that hold values.
@@ -57,7 +58,7 @@ def tpcds(suite: Path, folder: Path) -> Iterator[Case]:
     profile = folder / "dev-profile.json"
     profile.write_bytes((suite / "dev-profile.json").read_bytes())
     rows = [f"--rows={row['table']}={row['sf1000']}" for row in csv.DictReader((suite / "rows.csv").open())]
-    cluster = ["--prod-conf", suite / "published/eks-sf1000.conf"]
+    cluster: list[str | Path] = ["--prod-conf", suite / "published/eks-sf1000.conf"]
     yield "", [suite / "dev.zstd", "--each-job-group", "--dev-profile", profile, *rows, *cluster], [profile]
 
 
@@ -66,7 +67,7 @@ def forecasts(tool: Path, name: str, arguments: list[str | Path]) -> dict[str, J
     if done.returncode == 2:
         sys.exit(f"{name}: {done.stderr}")
     result = json.loads(done.stdout)
-    return {group["group"]: group for group in result["job_groups"]} if "job_groups" in result else {name: result}
+    return {group["job_group"]: group for group in result["job_groups"]} if "job_groups" in result else {name: result}
 
 
 def both(tool: Path, case: Case) -> list[tuple[str, Json, Json]]:

@@ -2,9 +2,9 @@
 
     doubts.py [--tool target/release/examples/guess_misses]
 
-Each guess in the recorded suites is held against production's own count. Its spread is chance, and three weighted reasons
-for doubt, added as squares. The weights are those under which 80% of the misses lie within their spreads at the least
-cost, by the pinball loss. The share that it prints is of suites left out of the fit.
+Each guess in the recorded suites is held against production's own count. Its spread is chance, and three weighted
+reasons for doubt, added as squares. The weights are those under which 80% of the misses lie within their spreads at the
+least cost, by the pinball loss. The share that it prints is of suites left out of the fit.
 """
 
 import argparse

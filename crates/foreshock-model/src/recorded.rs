@@ -77,7 +77,7 @@ fn the_accuracy_suites_keep_within_their_bounds() {
     let mut audit = Audit::default();
     for suite in files_in(&benchmarks().join("accuracy")).iter().filter(|suite| suite.join("runs").exists()) {
         let archive = suite.join("profiles.json.zstd");
-        let profiles = archive.exists().then(|| unpacked(&archive)).unwrap_or_default();
+        let profiles = if archive.exists() { unpacked(&archive) } else { Value::Null };
         let cases = std::fs::read(suite.join("cases.json")).ok().and_then(|text| serde_json::from_slice(&text).ok());
         let mut unread = files_in(&suite.join("runs"));
         for case in cases.iter().filter_map(Value::as_object).flat_map(|cases| cases.values()) {

@@ -90,7 +90,7 @@ class Session:
         return result
 
     def leaks(self):
-        written = {str(path): path.read_text() for path in Path("out").rglob("*") if path.is_file()}
+        written = {str(path): path.read_text(errors="replace") for path in Path("out").rglob("*") if path.is_file()}
         found = ((name, text, PLANTED.search(text)) for name, text in (self.printed | written).items())
         return {name: text[max(at.start() - 150, 0) : at.end() + 30] for name, text, at in found if at}
 
@@ -256,7 +256,7 @@ def use_the_package(user, root):
     user.call(foreshock.check, config="out/foreshock.toml")
 
 
-def test_nothing_that_was_planted_is_written_or_printed(spark, root):
+def test_short_nothing_that_was_planted_is_written_or_printed(spark, root):
     user = Session()
     use_the_session(spark, user)
     use_the_commands(user, root)

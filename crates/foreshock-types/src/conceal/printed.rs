@@ -185,9 +185,8 @@ impl<'a> Text<'a> {
         }
         let whole = &text[range.clone()];
         let root = whole.split(['.', '[']).next().unwrap_or(whole);
-        if !group.is_expression || self.is_compound(&range) && group.depth < MOST_DEPTH {
-            self.brackets(range, group, "");
-        } else if (self.is_column)(whole) || whole.ends_with(']') && (self.is_column)(root) {
+        let is_column = || (self.is_column)(whole) || whole.ends_with(']') && (self.is_column)(root);
+        if !group.is_expression || self.is_compound(&range) && group.depth < MOST_DEPTH || is_column() {
             self.brackets(range, group, "");
         } else {
             self.out += &constant(whole, setting);

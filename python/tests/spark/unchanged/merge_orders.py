@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from pyspark.sql import SparkSession, Window, functions as F
+from pyspark.sql import SparkSession, Window
+from pyspark.sql import functions as F
 
 spark = SparkSession.builder.appName("Nightly order merge").getOrCreate()
 orders = Path("lake/orders").resolve().as_posix()

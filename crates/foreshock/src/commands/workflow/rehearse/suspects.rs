@@ -105,6 +105,8 @@ pub fn document(rows: Rows, failure: &Failure, suspects: &[Suspect]) -> Document
         ]);
     }
     let certain = failure.kind == FailureKind::InvalidValue;
-    document.heading(if certain { "The rows behind it" } else { "Hot keys that may be behind it" }).table(table);
+    if !suspects.is_empty() {
+        document.heading(if certain { "The rows behind it" } else { "Hot keys that may be behind it" }).table(table);
+    }
     document
 }

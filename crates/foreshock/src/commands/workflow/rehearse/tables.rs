@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use foreshock_data::{ProfileOptions, SampleOptions, TableSource};
-use foreshock_types::usage::Usage;
+use foreshock_types::usage::{Usage, same_table};
 use foreshock_types::{Profile, Rows};
 
 use super::Args;
@@ -71,8 +71,13 @@ impl Tables {
 
     /// Draws a sample into the folder of `step`, unless the one that is there was drawn alike.
     pub fn sample(&self, rows: Rows, usage: Option<&Usage>, step: &Step) -> Result<Served> {
-        let keys = usage
-            .map(|usage| (&usage.joins, usage.tables.iter().map(|one| (&one.name, &one.keys)).collect::<Vec<_>>()));
+        // What the job does with its own outputs, which a run that fails never comes to, shapes no sample.
+        let is_sampled = |name: &str| self.all.iter().any(|table| same_table(&table.source.name(), name));
+        let keys = usage.map(|usage| {
+            let joins = usage.joins.iter().filter(|sides| sides.iter().all(|side| is_sampled(&side.table)));
+            let tables = usage.tables.iter().filter(|one| is_sampled(&one.name));
+            (Vec::from_iter(joins), Vec::from_iter(tables.map(|one| (&one.name, &one.keys))))
+        });
         let is_new = made_once(&step.data(), (self.fingerprint, keys), || {
             output::note(format!("Drawing a sample of {rows} rows."));
             let options = SampleOptions {
