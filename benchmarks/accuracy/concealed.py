@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
+from clusters import tables_by_group
 from profiles import unpack
 from run import CORPORA, HERE
 from score import QUANTITIES as FLOORS
@@ -57,7 +58,9 @@ def planned(folder: Path) -> Iterator[Case]:
 def tpcds(suite: Path, folder: Path) -> Iterator[Case]:
     profile = folder / "dev-profile.json"
     profile.write_bytes((suite / "dev-profile.json").read_bytes())
-    rows = [f"--rows={row['table']}={row['sf1000']}" for row in csv.DictReader((suite / "rows.csv").open())]
+    sizes = {row["table"]: row["sf1000"] for row in csv.DictReader((suite / "rows.csv").read_text().splitlines())}
+    read = set().union(*tables_by_group(suite / "dev.zstd", list(sizes)).values())
+    rows = [f"--rows={table}={sizes[table]}" for table in sorted(read)]
     cluster: list[str | Path] = ["--prod-conf", suite / "published/eks-sf1000.conf"]
     yield "", [suite / "dev.zstd", "--each-job-group", "--dev-profile", profile, *rows, *cluster], [profile]
 

@@ -151,7 +151,9 @@ def score(args: argparse.Namespace) -> None:
             results.append((ask(args.tool, suite, name, case, known), read_run(HERE / suite / case["prod_log"])))
             if args.cases:
                 show(f"{suite}/{name}", *results[-1])
-        scored[suite] = summarize(results, 0)
+        scores = scored[suite] = summarize(results, 0)
+        scores["interval_coverage"] = statistics.fmean(is_inside for _, is_inside in scores["intervals"])
+        scores["interval_ratio_median"] = statistics.median(width for width, _ in scores["intervals"])
 
     def miss(key: str) -> Callable[[Json], str]:
         return lambda scores: f"{scores[f'{key}_miss_median']:.0%} ({scores[f'{key}_miss_p90']:.0%})"
@@ -164,6 +166,7 @@ def score(args: argparse.Namespace) -> None:
         "Task time": miss("executor_run_time_s"),
         "Shuffle": miss("shuffle_write_bytes"),
         "Failures foreseen": lambda scores: f"{scores['failures_foreseen']} of {scores['failures']}",
+        "False passes": lambda scores: str(scores["false_passes"]),
         "False alarms": lambda scores: str(scores["false_alarms"]),
     }
     print(f"| | {' | '.join(f'`{suite}`' for suite in scored)} |\n{'|---' * (len(scored) + 1)}|")
