@@ -20,8 +20,8 @@ def result(*args):
 
 
 def profile(*args):
-    """The first table's profile, with its columns by name."""
-    table = result("profile", *args)["tables"][0]
+    """The first table's profile, with its values, and its columns by name."""
+    table = result("profile", "--values", *args)["tables"][0]
     return table | {"columns": {column["name"]: column for column in table["columns"]}}
 
 

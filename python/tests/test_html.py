@@ -90,7 +90,7 @@ def reports(dwell, corpus, stored_forecast, tmp_path_factory):
             keys = [MARKUP] * hot + [f"key-{number}" for number in range(9000)]
             (folder / name).mkdir()
             (folder / name / "visits.csv").write_text("id,<i>key\n" + "".join(f"1,{key}\n" for key in keys))
-            foreshock.profile(folder / name / "visits.csv", output=folder / f"{name}.json")
+            foreshock.profile(folder / name / "visits.csv", output=folder / f"{name}.json", values=True)
         return foreshock.shape(folder / "dev.json", folder / "prod.json")
 
     return {
