@@ -74,7 +74,7 @@ def iceberg():
         name: {"counts": counts(spark.table(f"lake.db.{name}")), "sample": sampled(name, condition)}
         for name, condition in conditions.items()
     }
-    by_folder = engine("profile", FOLDER / "db/vectors")
+    by_folder = engine("profile", "--values", FOLDER / "db/vectors")
     return found | {"engine": by_folder, "catalog": engine("profile", "lake.db.plain", "--metadata")}
 
 
@@ -84,14 +84,14 @@ def delta():
     spark.sql(f"create table {table} using delta partitioned by (part) tblproperties ({properties}) as {ROWS}")
     spark.sql(f"delete from {table} where id < 100")
     spark.sql(f"alter table {table} rename column note to label")
-    return {"counts": counts(spark.table(table)), "engine": engine("profile", FOLDER / "t")}
+    return {"counts": counts(spark.table(table)), "engine": engine("profile", "--values", FOLDER / "t")}
 
 
 def through_spark():
     engine("sample", FOLDER / "t", "--rows=100", "--output", FOLDER / "dev")
     return {
         "counts": counts(spark.read.format(KIND).load(str(FOLDER / "t"))),
-        "engine": engine("profile", FOLDER / "t"),
+        "engine": engine("profile", "--values", FOLDER / "t"),
     }
 
 

@@ -129,7 +129,7 @@ def test_catalog_tables_queries_and_databases_are_read(spark, tmp_path):
         for name, (kind, source) in sources.items()
     ]
     warnings = []
-    result = profile_tables(tables, [], True, warnings.append)
+    result = profile_tables(tables, [], warnings.append)
     assert [table["columns"][0]["distinct"] for table in result["tables"]] == [50, 7, 50]
     assert len(warnings) == 3 and "4242" not in json.dumps(result)
 
@@ -169,11 +169,11 @@ def test_a_catalogs_statistics_agree_with_a_scan(spark, tmp_path):
         assert metadata(spark, ["shop.events"])["tables"] == []
     spark.conf.set("spark.sql.statistics.histogram.enabled", "true")
     spark.sql("analyze table shop.events compute statistics for columns user, `kind of`, at, day")
-    scanned = command("profile", tmp_path / "events")["tables"][0]
+    scanned = command("profile", "--values", tmp_path / "events")["tables"][0]
     for path in tmp_path.rglob("*.parquet"):
         path.write_bytes(b"\xff" * path.stat().st_size)
 
-    listed = metadata(spark, ["shop.`events`"], output=tmp_path / "t.json")["tables"][0]
+    listed = metadata(spark, ["shop.`events`"], output=tmp_path / "t.json", values=True)["tables"][0]
     for key in ("rows", "bytes", "format", "partitions", "buckets"):
         assert listed[key] == scanned[key], key
     assert scanned["buckets"] == {"count": 4, "columns": ["kind of", "user"]}

@@ -294,9 +294,12 @@ def test_variables_and_uncaching_shape_the_plans(classic, lake):
     assert "= 3)" in plain["explain"]
 
 
-def test_no_call_writes_into_a_table_that_it_reads(spark, lake):
+def test_no_call_writes_into_a_table_that_it_reads(spark, lake, monkeypatch):
     from foreshock.spark import metadata, profile, sample
 
+    # This process has both kinds of session, and PySpark's functions follow this variable.
+    if "connect" in type(spark).__module__:
+        monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
     before, events = sorted(lake.rglob("*")), lake / "events"
     whole, day = (spark.read.parquet(str(path)) for path in (events, events / "day=1"))
     spark.sql(f"CREATE TABLE IF NOT EXISTS listed USING parquet LOCATION '{lake / 'users'}'")
