@@ -111,6 +111,7 @@ def test_the_shortcuts_before_casts_change_no_verdict(spark, tmp_path):
 
 
 def test_catalog_tables_queries_and_databases_are_read(spark, tmp_path):
+    from foreshock.spark._conceal import disclosed
     from foreshock.spark._open import open_table
     from foreshock.spark._profile import profile_tables
 
@@ -129,7 +130,7 @@ def test_catalog_tables_queries_and_databases_are_read(spark, tmp_path):
         for name, (kind, source) in sources.items()
     ]
     warnings = []
-    result = profile_tables(tables, [], warnings.append)
+    result = disclosed(profile_tables(tables, [], warnings.append), values=False, no_values=True)
     assert [table["columns"][0]["distinct"] for table in result["tables"]] == [50, 7, 50]
     assert len(warnings) == 3 and "4242" not in json.dumps(result)
 

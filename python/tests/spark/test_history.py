@@ -91,7 +91,7 @@ def test_the_server_is_limited_by_name_date_and_count(server):
     assert names(f"{server}/?since={when}") == ["second", "alone"]
     assert names(f"{server}/?until={when}") == ["first"]
     assert names(f"{server}/?limit=1") == ["alone"]
-    assert "no finished application" in run("cluster", f"{server}/?name=absent").stderr
+    assert "no application" in run("cluster", f"{server}/?name=absent").stderr
 
 
 def test_refusals_name_their_remedy(server):

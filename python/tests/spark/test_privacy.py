@@ -99,7 +99,7 @@ class Session:
 def spark(on_loopback, tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    folder, before = tmp_path_factory.mktemp("planted"), Path.cwd()
+    folder, before = tmp_path_factory.mktemp("shop"), Path.cwd()
     os.chdir(folder)
     write_tables(folder / "dev", 5_000, is_dirty=False)
     write_tables(folder / "prod", 100_000, is_dirty=True)

@@ -165,8 +165,10 @@ impl<'a> Text<'a> {
                 rest == **prefix
                     || rest.starts_with(**prefix) && self.is_compound(&(range.start + prefix.len()..range.end))
             };
-            let condition =
-                rest.find("if (").filter(|at| *at == 0 || !group.is_expression && rest[..*at].ends_with(' '));
+            // What comes before it is kept as it is, so it must be a name, and hold no brackets.
+            let condition = rest.find("if (").filter(|at| {
+                *at == 0 || !group.is_expression && rest[..*at].ends_with(' ') && !rest[..*at].contains(['(', '['])
+            });
             if let Some(prefix) = PREFIXES.iter().find(has_more) {
                 self.out += prefix;
                 range.start += prefix.len();

@@ -27,6 +27,8 @@ fn a_constant_is_hidden_wherever_a_plan_prints_it() {
         "Filter RLIKE(email#1, {})",
         "Filter CASE WHEN (amount#2 > 5) THEN {} ELSE {} END",
         "Project [if ((amount#2 > 5)) {} else {} AS kind#3, {} AS source#4]",
+        "+- Project [concat(email#1, {}) AS salted#2, if ((amount#2 > 5)) {} else {} AS kind#3, {} AS source#4]",
+        "HashAggregate(keys=[{} AS source#4, if ((amount#2 > 5)) {} else {}], functions=[])",
         "Project [sha2(cast(concat(email#1, {}) as binary), 256) AS sha2(concat(email, {}), 256)#12]",
         "Project [tags#4[{}] AS tag#5, named_struct(label, {}) AS pair#6]",
         "HashAggregate(keys=[], functions=[sum(amount#2) FILTER (WHERE (email#1 = {}))], output=[n#9L])",
