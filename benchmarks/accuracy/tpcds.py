@@ -17,6 +17,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from run import markdown
+
 Scores = dict[str, float]
 # A query's forecast, and its published figures.
 Pair = tuple[dict[str, Any], dict[str, str]]
@@ -126,9 +128,8 @@ def table(modes: dict[str, Scores]) -> str:
         except KeyError:  # It was not published.
             return ""
 
-    rows = ([name, *(cell(form, scores) for scores in modes.values())] for name, form in cells.items())
-    header, *body = (f"| {' | '.join(line)} |" for line in [["TPC-DS", *modes], *rows])
-    return "\n".join([header, "|---" * (len(modes) + 1) + "|", *body, ""])
+    rows = [[name, *(cell(form, scores) for scores in modes.values())] for name, form in cells.items()]
+    return markdown(["TPC-DS", *modes], rows)
 
 
 def has_fallen(key: str, accepted: float | None, now: float | None) -> bool:

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use foreshock_model::{Target, Volume};
 use foreshock_spark::conf::{Conf, NEWEST};
+use foreshock_types::Run;
 use foreshock_types::forecast::Unknown;
-use foreshock_types::{Run, Settings};
 
 /// The keys that size a run. A default in place of one of them is another cluster.
 const SIZING: [&str; 5] = [
@@ -42,8 +42,7 @@ pub(super) fn find(runs: &[Run], volume: &Volume, target: &Target) -> Vec<Unknow
         let danger = "it has no sample, and only its first rows were read";
         gap(format!("how large {source} is"), danger, "give its rows, with `--rows NAME=N`")
     });
-    let given = target.settings.iter().flatten().chain(&target.overrides);
-    let settings: Settings = given.map(|(key, value)| (key.clone(), value.clone())).collect();
+    let settings = super::request::given_settings(target);
     let conf = Conf::new(&settings, target.version.unwrap_or(NEWEST));
     let is_open = |key: &&str| match settings.contains_key(*key) {
         true => conf.value(key).is_none(),

@@ -135,15 +135,15 @@ impl ForecastArgs {
     }
 }
 
+/// Production's settings as the user gave them, with the flags laid over the file.
+pub(super) fn given_settings(target: &Target) -> Settings {
+    let given = target.settings.iter().flatten().chain(&target.overrides);
+    given.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
 /// A value that Spark would reject must not quietly become the default.
 fn check_settings(target: &Target) -> Result<()> {
-    let all: Settings = target
-        .settings
-        .iter()
-        .flatten()
-        .chain(&target.overrides)
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect();
+    let all = given_settings(target);
     let conf = Conf::new(&all, target.version.unwrap_or(NEWEST));
     let is_placeholder = |value: &str| is_redacted(value) || value.contains(['$', '{']);
     let decides = |key: &str| {

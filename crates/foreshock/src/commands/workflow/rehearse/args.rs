@@ -8,6 +8,7 @@ use foreshock_io::Location;
 use foreshock_spark::conf::redact;
 use foreshock_types::Millis;
 
+use super::tables::places;
 use super::workspace;
 use crate::commands::forecasts::ForecastArgs;
 use crate::commands::settings::environment;
@@ -151,11 +152,7 @@ impl Args {
 
     /// Fails if the rehearsal itself would write into one of these.
     pub fn spare_tables(&self, tables: &[TableSource]) -> Result<()> {
-        let files = |table: &TableSource| match &table.parts[..] {
-            [] => vec![Input::Table(table.location.clone())],
-            parts => parts.iter().map(|part| Input::Table(table.location.join(part))).collect(),
-        };
-        overwrite::refuse(self.format.files().chain(&self.output), tables.iter().flat_map(files))
+        overwrite::refuse(self.format.files().chain(&self.output), tables.iter().flat_map(places).map(Input::Table))
     }
 
     /// The flags of `forecast` that describe production, without secrets, as they mean the same from any folder.

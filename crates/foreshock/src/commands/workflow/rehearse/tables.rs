@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use foreshock_data::{ProfileOptions, SampleOptions, TableSource};
+use foreshock_io::Location;
 use foreshock_types::usage::{Usage, same_table};
 use foreshock_types::{Profile, Rows};
 
@@ -29,15 +30,20 @@ pub fn usage(log: Option<&Path>) -> Result<Option<Usage>> {
     log.map(|log| Ok(Usage::of(&[foreshock_log::read(&log.into())?]))).transpose()
 }
 
+/// The parts of a table that the job reads, or else all of it.
+pub fn places(table: &TableSource) -> Vec<Location> {
+    match &table.parts[..] {
+        [] => vec![table.location.clone()],
+        parts => parts.iter().map(|part| table.location.join(part)).collect(),
+    }
+}
+
 impl Tables {
     pub fn new(args: &Args, reads: &[Read]) -> Result<Self> {
         let (all, left_out) = found::tables(&args.tables, reads, &args.sampling.read.options());
-        let parts = |table: &Table| match &table.source.parts[..] {
-            [] => vec![table.source.location.clone()],
-            parts => parts.iter().map(|part| table.source.location.join(part)).collect(),
-        };
+        let read: Vec<_> = all.iter().flat_map(|table| places(&table.source)).collect();
         let described = format!("{:?}", (&all, &args.sampling));
-        let fingerprint = workspace::fingerprint(&all.iter().flat_map(parts).collect::<Vec<_>>(), [described].iter())?;
+        let fingerprint = workspace::fingerprint(&read, [described].iter())?;
         Ok(Self { all, left_out, sampling: args.sampling.clone(), fingerprint })
     }
 
