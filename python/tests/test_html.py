@@ -21,7 +21,7 @@ VIEWS = {
 }
 # WCAG's contrast between each piece of text and the nearest background behind it.
 LEAST_CONTRAST = """() => {
-  const parts = colour => colour.match(/[\\d.]+/g).map(Number);
+  const parts = colour => colour.match(/[\\d.]+/g).map(part => part * (colour.startsWith('color(') ? 255 : 1));
   const light = colour => parts(colour).slice(0, 3)
     .map(part => part / 255).map(part => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4)
     .reduce((sum, part, index) => sum + part * [0.2126, 0.7152, 0.0722][index], 0.05);
@@ -126,7 +126,7 @@ def test_a_page_is_self_contained_and_legible(page, reports, name):
     page.set_content(reports[name].html)
     assert page.locator("main > h1 + .verdict").count() == 1
     assert page.locator("figure svg").count() > 0
-    assert page.locator("script, img, iframe, a, main i").count() == 0
+    assert page.locator("script, img, iframe, a:not([href^='#']), main i").count() == 0
     backgrounds = {}
     for view, (media, width) in VIEWS.items():
         page.emulate_media(**media)
@@ -139,6 +139,18 @@ def test_a_page_is_self_contained_and_legible(page, reports, name):
             page.screenshot(path=Path(folder, f"{name}-{view}.png"), full_page=True)
     assert backgrounds["print"] == backgrounds["light"] != backgrounds["dark"]
     assert not events
+
+
+def test_the_plan_leads_and_its_findings_link_to_it(page, corpus):
+    daily = corpus.parents[2] / "crates/foreshock/tests/recordings/daily"
+    page.set_viewport_size({"width": 1200, "height": 800})
+    page.set_content(foreshock.inspect(daily / "day.prod.zstd", profile=daily / "prod.json").html)
+    assert page.locator(".verdict + figure .tree").count() == 1
+    page.locator(".finding a").first.click()
+    assert "Window by account_id" in page.inner_text(".tree li:has(:target)")
+    assert "account_id = null: 12% of the rows" in page.inner_text(".tree li:has(:target)")
+    page.set_content(foreshock.inspect(daily / "busy.prod.zstd").html)
+    assert page.evaluate("[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth)")
 
 
 def test_markup_in_names_and_values_is_shown_as_text(page, reports):

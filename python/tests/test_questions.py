@@ -24,3 +24,11 @@ def test_an_outlook_is_false_if_a_job_breaks_soon(root):
     assert "<polyline" in outlook.html
     with pytest.raises(foreshock.ForeshockError, match="write a growth with its period"):
         foreshock.outlook(log, growth="6%")
+
+
+def test_a_keyword_that_python_keeps_takes_an_underscore(tmp_path, dwell):
+    (tmp_path / "clicks.csv").write_text("user_id,other\n1,2\n")
+    table = foreshock.profile(tmp_path / "clicks.csv", for_=dwell / "dev.zstd", output=tmp_path / "p.json").data[
+        "tables"
+    ][0]
+    assert table["unmeasured"] == ["other"]

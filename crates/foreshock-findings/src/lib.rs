@@ -13,13 +13,15 @@ macro_rules! rule {
     };
 }
 
-mod cured;
+mod diagnosed;
+mod fixes;
 pub mod foreseen;
 pub mod measured;
 pub mod settings;
 pub mod shape;
 
-pub use self::cured::with_cures;
+pub use self::diagnosed::with_diagnosis;
+pub use self::fixes::with_fixes;
 
 /// Every rule.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
@@ -36,6 +38,7 @@ pub fn finding(rule: Rule, severity: Severity, place: Place, message: String) ->
         location: None,
         details: Vec::new(),
         fix: None,
+        fixes: Vec::new(),
         cost_ms: None,
     }
 }

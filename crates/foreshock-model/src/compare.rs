@@ -20,6 +20,7 @@ use foreshock_types::{Bytes, Operator, Profile, Rows, Run};
 
 const CAUSES: [&str; 4] = ["volume", "shape", "contention", "settings"];
 const ALL: usize = 0b1111;
+const MOST_STAGES: usize = 50;
 
 /// `profiles` may describe each run's data. Fails if the runs are of different pipelines.
 pub fn compare(
@@ -51,7 +52,7 @@ pub fn compare(
         .map(|changed| {
             let [volume, shape, contention, settings] = [0, 1, 2, 3].map(|cause| changed >> cause & 1 == 1);
             let pick = |second: bool| if second { &b } else { a };
-            let tables = a.tables.map(|place, own| {
+            let tables = a.program.tables.map(|place, own| {
                 let other = counterpart(&b, place, own);
                 let (sized, shaped) = (if volume { &other } else { own }, if shape { &other } else { own });
                 let rows = if volume { sized.rows } else { sized.used_rows() };
@@ -62,6 +63,7 @@ pub fn compare(
             });
             let waited = pick(contention).contention.slots.no_executor_ms - a.contention.slots.no_executor_ms;
             model.simulate(&Scenario {
+                program: std::borrow::Cow::Borrowed(&model.program),
                 tables,
                 learned: if shape { &second_learned } else { &model.learned },
                 platform: platform(a, pick(settings), pick(contention)),
@@ -90,12 +92,14 @@ pub fn compare(
     let gap_s = b.duration() - a.duration();
     let within_noise = second.failure.is_none() && gap_s.abs() <= RUNS_DIFFER * a.duration().min(b.duration());
     let code = a.code_against(&b, ["the first run", "the second run"]);
-    let shares = match within_noise || second.failure.is_some() || code.is_some() {
+    let (stages, code_share) = stages(a, &b, &simulations, code.is_some());
+    let code_s = (gap_s - shares.iter().sum::<f64>()) * code_share;
+    let shares = match within_noise || second.failure.is_some() {
         true => shares,
-        false => to_measure(shares, gap_s - of_machines(a, &b)),
+        false => to_measure(shares, gap_s - code_s - if code.is_some() { 0.0 } else { of_machines(a, &b) }),
     };
     let [volume_s, shape_s, contention_s, settings_s] = shares;
-    let rest_s = gap_s - shares.iter().sum::<f64>();
+
     Ok(Gap {
         first_s: a.duration(),
         second_s: b.duration(),
@@ -106,11 +110,11 @@ pub fn compare(
             shape_s,
             contention_s,
             settings_s,
-            code_s: if code.is_some() { rest_s } else { 0.0 },
-            unexplained_s: if code.is_some() { 0.0 } else { rest_s },
+            code_s,
+            unexplained_s: gap_s - code_s - shares.iter().sum::<f64>(),
         },
+        stages,
         evidence: evidence(a, &b, code),
-        stages: stages(a, &b, &simulations),
         failure: second.failure.clone(),
     })
 }
@@ -138,7 +142,9 @@ fn to_measure(shares: [f64; 4], gap_s: f64) -> [f64; 4] {
 
 /// The second run's table for the first's. A failed run read only part of it, but its files show the whole.
 fn counterpart(second: &Recording, place: usize, own: &Table) -> Table {
-    let Some(other) = second.tables.named(&own.name).or(second.tables.list.get(place)) else { return own.clone() };
+    let Some(other) = second.program.tables.named(&own.name).or(second.program.tables.list.get(place)) else {
+        return own.clone();
+    };
     let mut other = Table { name: own.name.clone(), ..other.clone() };
     if second.summary.failure.is_some() && !other.counted && own.bytes() > 0.0 {
         other.rows = other.rows.max(own.rows * other.bytes() / own.bytes());
@@ -160,7 +166,7 @@ fn platform(first: &Recording, settings: &Recording, contention: &Recording) -> 
         .map_or(own.executors, |slots| slots.div_ceil(own.cores));
     let executors = ((f64::from(asked) * held(contention)).round() as u32).max(1);
     let in_session =
-        settings.steps.iter().filter_map(|step| step.query.as_ref()).flat_map(|query| query.settings.clone());
+        settings.program.steps.iter().filter_map(|step| step.query.as_ref()).flat_map(|query| query.settings.clone());
     let is_first = std::ptr::eq(settings, first);
     let is_devs =
         (executors, own.cores, own.local) == (first.platform.executors, first.platform.cores, first.platform.local);
@@ -175,7 +181,7 @@ fn platform(first: &Recording, settings: &Recording, contention: &Recording) -> 
 fn evidence(a: &Recording, b: &Recording, code: Option<String>) -> Vec<(&'static str, String)> {
     let mut found = Vec::new();
     let differs = |x: f64, y: f64, by: f64| x.max(y) > by * x.min(y);
-    for (place, own) in a.tables.list.iter().enumerate().filter(|(_, table)| table.is_input()) {
+    for (place, own) in a.program.tables.list.iter().enumerate().filter(|(_, table)| table.is_input()) {
         let (before, after) = (own.used_rows(), counterpart(b, place, own).rows);
         found.extend(differs(before, after, 1.05).then(|| {
             ("volume", format!("{} went from {} to {} rows", own.name, Rows::round(before), Rows::round(after)))
@@ -201,7 +207,12 @@ fn evidence(a: &Recording, b: &Recording, code: Option<String>) -> Vec<(&'static
     }));
     let [ours, theirs] = [a, b].map(|run| {
         run.platform.rules(
-            &run.steps.iter().rev().find_map(|step| Some(step.query.as_ref()?.settings.clone())).unwrap_or_default(),
+            &run.program
+                .steps
+                .iter()
+                .rev()
+                .find_map(|step| Some(step.query.as_ref()?.settings.clone()))
+                .unwrap_or_default(),
         )
     });
     found.extend(
@@ -214,10 +225,10 @@ fn evidence(a: &Recording, b: &Recording, code: Option<String>) -> Vec<(&'static
     }));
     let same_settings = found.iter().all(|(cause, _)| *cause != "settings");
     for (join, other) in
-        a.operators().iter().filter(|node| matches!(node.operator(), Operator::Join(_))).filter_map(|join| {
+        a.program.operators().iter().filter(|node| matches!(node.operator(), Operator::Join(_))).filter_map(|join| {
             Some((
                 join,
-                b.operators().into_iter().find(|other| {
+                b.program.operators().into_iter().find(|other| {
                     other.op.signature == join.op.signature && other.op.metrics.broadcast != join.op.metrics.broadcast
                 })?,
             ))
@@ -277,33 +288,91 @@ fn evidence(a: &Recording, b: &Recording, code: Option<String>) -> Vec<(&'static
     found
 }
 
-fn stages(a: &Recording, b: &Recording, simulations: &[Simulation]) -> Vec<StageGap> {
+/// What its operators compute, beyond what their signatures tell.
+fn work(stage: &Stage) -> Vec<String> {
+    let mut words = Vec::new();
+    for operator in stage.nodes.iter().map(|node| node.operator()) {
+        if let Operator::Window { moving_frames, .. } = operator {
+            words.extend(moving_frames.iter().map(ToString::to_string));
+        }
+        for expr in operator.evaluated() {
+            expr.walk(&mut |part| {
+                words.extend(if let foreshock_types::Expr::Call(name, _) = part { Some(name.clone()) } else { None })
+            });
+        }
+    }
+    words
+}
+
+/// The first run's stage that did this one's work. A change of code alters the signatures of all that lies above it.
+fn earlier_version(stage: &Stage, a: &Recording, b: &Recording) -> Option<usize> {
+    let kinds = |stage: &Stage| {
+        Vec::from_iter(
+            stage.nodes.iter().filter(|node| node.is_landmark()).map(|node| std::mem::discriminant(node.operator())),
+        )
+    };
+    let shared = |other: &Stage| kinds(other).iter().filter(|kind| kinds(stage).contains(kind)).count();
+    let gone = a
+        .stages
+        .iter()
+        .enumerate()
+        .filter(|(_, other)| shared(other) > 0 && b.stages.iter().all(|own| own.key != other.key));
+    let alike = || {
+        gone.max_by_key(|(_, other)| {
+            (other.place.description == stage.place.description, other.label == stage.label, shared(other))
+        })
+    };
+    a.stages.iter().position(|other| other.key == stage.key).or_else(|| Some(alike()?.0))
+}
+
+/// The second run's stages, with those that take after one of the first's together. And of what the model leaves
+/// unexplained in them, the share that lies in stages whose code changed.
+fn stages(a: &Recording, b: &Recording, simulations: &[Simulation], has_other_code: bool) -> (Vec<StageGap>, f64) {
     let signatures =
         |stages: &[Stage]| stages.iter().map(|stage| stage.pairing_signatures().collect()).collect::<Vec<Vec<Id>>>();
     let like = |wanted: &[Id], among: &[Vec<Id>]| most_alike(wanted, among.iter().map(Vec::as_slice).enumerate());
-    let (first, simulated) = (
-        signatures(&a.stages),
-        simulations.iter().map(|simulation| signatures(&simulation.stages)).collect::<Vec<_>>(),
-    );
+    let (first, simulated) =
+        (signatures(&a.stages), Vec::from_iter(simulations.iter().map(|simulation| signatures(&simulation.stages))));
     let mut measured: Vec<_> = b.stages.iter().filter_map(|stage| Some((stage, stage.measured.as_ref()?))).collect();
     measured.sort_by(|x, y| y.1.run_s.total_cmp(&x.1.run_s));
-    let gaps = measured.into_iter().take(50).map(|(stage, measured)| {
-        let wanted: Vec<Id> = stage.pairing_signatures().collect();
-        let seconds = |changed: usize| {
-            like(&wanted, &simulated[changed]).map_or(0.0, |index| simulations[changed].of_stage(index).duration_s)
+    let mut groups: Vec<(Option<usize>, Vec<&Stage>, f64)> = Vec::new();
+    for (stage, measured) in measured.into_iter().take(MOST_STAGES) {
+        let theirs = if has_other_code {
+            earlier_version(stage, a, b)
+        } else {
+            like(&Vec::from_iter(stage.pairing_signatures()), &first)
         };
-        let effects = (0..4).map(|cause| ((seconds(ALL) - seconds(ALL ^ 1 << cause)).abs(), CAUSES[cause]));
-        StageGap {
-            label: stage.label.clone(),
-            first_run_time_s: like(&wanted, &first)
-                .and_then(|index| a.stages[index].measured.as_ref())
-                .map(|measured| measured.run_s),
-            second_run_time_s: measured.run_s,
-            main_cause: effects
-                .filter(|(effect, _)| *effect > 0.1 * seconds(ALL))
-                .max_by(|x, y| x.0.total_cmp(&y.0))
-                .map(|(_, cause)| cause),
+        let is_a_piece = |group: &&mut (Option<usize>, Vec<&Stage>, f64)| {
+            theirs.is_some() && group.0 == theirs && group.1.iter().all(|own| own.key != stage.key)
+        };
+        match groups.iter_mut().find(is_a_piece) {
+            Some((_, pieces, seconds)) => (pieces.push(stage), *seconds += measured.run_s).0,
+            None => groups.push((theirs, vec![stage], measured.run_s)),
         }
-    });
-    gaps.collect()
+    }
+    let mut left = [0.0; 2];
+    let gap = |(theirs, pieces, second_run_time_s): (Option<usize>, Vec<&Stage>, f64)| {
+        let (wanted, theirs) = (Vec::from_iter(pieces[0].pairing_signatures()), theirs.map(|index| &a.stages[index]));
+        let first_run_time_s = theirs.and_then(|stage| stage.measured.as_ref()).map(|measured| measured.run_s);
+        let seconds = |changed: usize| {
+            like(&wanted, &simulated[changed]).map_or(0.0, |index| simulations[changed].timed[index].run_s)
+        };
+        let moved = second_run_time_s - first_run_time_s.unwrap_or(0.0);
+        let by_code = (moved - (seconds(ALL) - seconds(0)), "code");
+        let is_changed = has_other_code
+            && theirs.is_none_or(|theirs| (theirs.key, work(theirs)) != (pieces[0].key, work(pieces[0])));
+        left[usize::from(is_changed)] += by_code.0;
+        let effects = (0..4)
+            .map(|cause| (seconds(ALL) - seconds(ALL ^ 1 << cause), CAUSES[cause]))
+            .chain(is_changed.then_some(by_code));
+        let along = effects.filter(|(effect, _)| effect * moved > 0.0 && effect.abs() > 0.1 * seconds(ALL));
+        StageGap {
+            label: Vec::from_iter(pieces.iter().map(|stage| stage.label.as_str())).join("; "),
+            first_run_time_s,
+            second_run_time_s,
+            main_cause: along.max_by(|x, y| x.0.abs().total_cmp(&y.0.abs())).map(|(_, cause)| cause),
+        }
+    };
+    let gaps = groups.into_iter().map(gap).collect();
+    (gaps, if left[1] == 0.0 { 0.0 } else { (left[1] / (left[0] + left[1])).clamp(0.0, 1.0) })
 }

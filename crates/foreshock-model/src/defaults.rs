@@ -296,6 +296,13 @@ pub const STAGES_SIMULATED: usize = 160;
 pub const LEAST_EFFECT: f64 = 0.01;
 /// Each cure that is tried is a simulation. These keep a forecast with many findings quick.
 pub const MOST_CURES_TRIED: usize = 10;
+pub const MOST_CODE_FIXES_TRIED: usize = 10;
+/// A change of code that saves a smaller share of the run is not worth making, and one that removes a trouble such as
+/// small files may add this share.
+pub const LEAST_GAIN_OF_A_FIX: f64 = 0.04;
+pub const MOST_LOSS_BY_A_CURE: f64 = 0.1;
+/// The share of a row-wise UDF's prior price that is pickling, and not the function.
+pub const PICKLING_SHARE: f64 = 0.5;
 /// A heap that is fuller than this is at risk.
 pub const SAFE_HEAP_SHARE: f64 = 0.8;
 /// Spark refuses a heap under 450 MiB, and hardly runs on one.

@@ -37,7 +37,7 @@ pub fn measured_work(run: &Run, profile: Option<Profile>) -> Value {
         "local": pipeline.platform.local,
         "has_sql": !run.queries.is_empty(),
         "executors_s": pipeline.context_ready,
-        "first_stage_s": pipeline.steps.first().map(|step| step.start),
+        "first_stage_s": pipeline.program.steps.first().map(|step| step.start),
         "slowness": pipeline.slowness().value,
         "stages": stages.collect::<Vec<_>>(),
     })
@@ -61,7 +61,7 @@ pub fn guess_misses(model: &Model, volume: &Volume, production: &Run) -> Result<
     let run = model.simulate(&model.scenario(volume, &target)?);
     let real = Recording::of(production, &Reading { keep_limits: true, ..Reading::default() }, true);
     let mut waiting: HashMap<Id, VecDeque<&Node>> = HashMap::new();
-    real.operators().into_iter().for_each(|node| waiting.entry(node.op.signature).or_default().push_back(node));
+    real.program.operators().into_iter().for_each(|node| waiting.entry(node.op.signature).or_default().push_back(node));
     let mut misses = Vec::new();
     let mut pair = |node: &Node| {
         let real = waiting.get_mut(&node.op.signature)?.pop_front()?;

@@ -14,10 +14,12 @@ mod columns;
 mod compare;
 mod cost;
 mod defaults;
+mod diagnose;
 mod evidence;
 mod execution;
 mod facts;
 mod fitting;
+mod fixes;
 mod forecast;
 mod functions;
 mod hazards;
@@ -31,6 +33,7 @@ pub mod outlook;
 mod planner;
 mod platform;
 mod prices;
+mod program;
 #[cfg(test)]
 mod recorded;
 mod request;
@@ -45,6 +48,7 @@ mod verify;
 mod work;
 
 pub use crate::compare::compare;
+pub use crate::diagnose::{Diagnosis, diagnose};
 pub use crate::fitting::{guess_misses, measured_work, times_at};
 pub use crate::model::{Model, calibrate};
 pub use crate::request::{Error, Factor, Reading, Target, Volume};

@@ -6,11 +6,15 @@ use crate::ir::Tables;
 use crate::learned::Learned;
 use crate::platform::Platform;
 use crate::prices::{Estimate, HOST, SPREADS, pool};
+use crate::program::{Program, RunDays, Window};
 use crate::request::{Error, Reading, Target, Volume};
 use crate::scenario::Scenario;
 use crate::stages::DevStage;
 use crate::statistics::Shift;
+use std::borrow::Cow;
+
 use foreshock_types::Run;
+use foreshock_types::days::RunDate;
 use foreshock_types::forecast::CalibrationRun;
 
 /// Gives production's tables what earlier applications make of them, with their guesses all at one position.
@@ -20,6 +24,8 @@ pub type HandOver = Box<dyn Fn(&Tables, f64) -> Tables>;
 pub struct Model {
     /// The largest run.
     pub(crate) dev: Recording,
+    /// What is simulated: that run's, unless a change of code has altered it.
+    pub(crate) program: Program,
     /// Each run's volume and time.
     pub(crate) dev_runs: Vec<(f64, f64)>,
     pub(crate) learned: Learned,
@@ -36,6 +42,8 @@ pub struct Model {
     pub(crate) dev_log: Option<String>,
     /// Whether its runs are those of a rehearsal.
     pub(crate) is_rehearsed: bool,
+    /// Whether its dates are a dev run's. Those of a rehearsal, a plan or a production run are production's own.
+    pub(crate) has_devs_dates: bool,
 }
 
 impl Model {
@@ -73,8 +81,11 @@ impl Model {
             return Err(Error("no task of the dev run finished, so there is nothing to forecast from: give the log of a run that did the job's work".into()));
         };
         let dev = record(largest, true);
-        if let Some((name, _)) = reading.aliases.iter().find(|(_, table)| dev.tables.named(table).is_none()) {
-            return Err(Error(format!("--table names {name}, but the job's inputs are {}", dev.tables.names())));
+        if let Some((name, _)) = reading.aliases.iter().find(|(_, table)| dev.program.tables.named(table).is_none()) {
+            return Err(Error(format!(
+                "--table names {name}, but the job's inputs are {}",
+                dev.program.tables.names()
+            )));
         }
         let others: Vec<Recording> = smaller.iter().map(|run| record(run, false)).collect();
         let landmarks = dev.landmarks();
@@ -96,13 +107,14 @@ impl Model {
             smaller,
             dev_log: reading.dev_log.clone(),
             is_rehearsed: largest.is_rehearsal,
+            has_devs_dates: !largest.is_rehearsal && largest.planned.is_none(),
             ..Model::of(dev, &others)
         })
     }
 
     /// Whether the dev run reads a table of this name.
     pub fn reads(&self, table: &str) -> bool {
-        self.dev.tables.named(table).is_some()
+        self.program.tables.named(table).is_some()
     }
 
     pub(crate) fn of(dev: Recording, others: &[Recording]) -> Model {
@@ -121,16 +133,18 @@ impl Model {
             dev_slowness: runs[0].1,
             dev_runs: all()
                 .filter(|run| !run.is_planned)
-                .map(|run| (run.tables.largest_rows(), run.duration()))
+                .map(|run| (run.program.tables.largest_rows(), run.duration()))
                 .collect(),
             machine,
             learned,
+            program: dev.program.clone(),
             dev,
             hand_over: None,
             smaller: None,
             is_untried: false,
             dev_log: None,
             is_rehearsed: false,
+            has_devs_dates: false,
         }
     }
 
@@ -138,13 +152,29 @@ impl Model {
         self.hand_over.as_ref().map_or_else(|| tables.clone(), |hand_over| hand_over(tables, position))
     }
 
+    /// The days that production's run reads, if it reads by days and a profile shows those of its `tables`.
+    pub(crate) fn run_days(&self, volume: &Volume, tables: &Tables) -> Result<Option<RunDays>, Error> {
+        let is_asked = volume.backfill.is_some() || volume.run_date.is_some_and(|date| date != RunDate::AsWritten);
+        let may_move = volume.profile.is_some() && (is_asked || self.has_devs_dates);
+        match may_move.then(|| Window::of(&self.program, tables)).flatten() {
+            Some(window) => window.choose(volume.run_date, volume.backfill).map(Some),
+            None if is_asked => Err(Error(
+                "--run-date and --backfill need a job that reads some days of a table's partitions, and a --prod-profile of all that table's days".into(),
+            )),
+            None => Ok(None),
+        }
+    }
+
     pub(crate) fn scenario<'a>(&'a self, volume: &Volume, target: &'a Target) -> Result<Scenario<'a>, Error> {
         let mut platform = Platform::of_target(target, &self.dev.platform);
-        if let Some(name) = target.hinted.iter().find(|name| self.dev.tables.named(name).is_none()) {
-            return Err(Error(format!("--hinted names {name}, but the job's inputs are {}", self.dev.tables.names())));
+        if let Some(name) = target.hinted.iter().find(|name| self.program.tables.named(name).is_none()) {
+            return Err(Error(format!(
+                "--hinted names {name}, but the job's inputs are {}",
+                self.program.tables.names()
+            )));
         }
         match volume.rounds {
-            Some(_) if self.dev.main_loop.is_none() => {
+            Some(_) if self.program.main_loop.is_none() => {
                 return Err(Error(
                     "--rounds needs a loop, but no steps of the dev run repeat: run at least two rounds in dev".into(),
                 ));
@@ -152,9 +182,13 @@ impl Model {
             Some(0 | MOST_ROUNDS..) => return Err(Error(format!("--rounds must be from 1 to {}", MOST_ROUNDS - 1))),
             _ => {}
         }
-        let tables = self.handed(&self.dev.tables.in_production(volume)?, 0.0);
+        let tables = self.handed(&self.program.tables.in_production(volume)?, 0.0);
+        let program = match self.run_days(volume, &tables)?.filter(|days| days.read != days.window.written) {
+            Some(days) => Cow::Owned(self.program.moved(days.window.written, days.read)),
+            None => Cow::Borrowed(&self.program),
+        };
         // A host is slower under minutes of full load than a short run shows.
-        let beyond_dev = 1.0 - (self.dev.tables.total_rows().max(1.0) / tables.total_rows().max(1.0)).min(1.0);
+        let beyond_dev = 1.0 - (self.program.tables.total_rows().max(1.0) / tables.total_rows().max(1.0)).min(1.0);
         let sustained = if platform.one_host { HOST.sustained_load.powf(beyond_dev) } else { 1.0 };
         let mut speed = match (platform.is_devs || platform.one_host, platform.one_host == self.dev.platform.one_host) {
             // Nothing was timed, so the machines are as unknown as any others.
@@ -184,6 +218,7 @@ impl Model {
         let usual = granted.map(|granted| granted.value).filter(|share| *share < 0.95);
         target.granted_share.or(usual).into_iter().for_each(|share| platform.grant(share));
         Ok(Scenario {
+            program,
             tables,
             learned: &self.learned,
             platform,

@@ -44,7 +44,7 @@ impl Audit {
         for miss in &recording.learned.misses {
             let Check::BoundBroken(premises) = &miss.check else { continue };
             if premises.iter().all(|premise| premise.seen != Seen::Use) {
-                let operator = recording.operators().into_iter().find(|node| node.op.identity == miss.at);
+                let operator = recording.program.operators().into_iter().find(|node| node.op.identity == miss.at);
                 self.faults.push(format!("{name}: {miss:?} at {:?}", operator.map(|node| &node.op.name)));
             }
         }

@@ -36,8 +36,10 @@ pub struct Volume {
     pub bytes: Vec<(Option<String>, Bytes)>,
     /// How many rounds the dev run's loop makes in production.
     pub rounds: Option<u32>,
-    /// Which days of the profile the run reads, in words for the user.
-    pub days: Option<String>,
+    /// The last day that the run reads, of a table that is partitioned by days.
+    pub run_date: Option<foreshock_types::days::RunDate>,
+    /// How many days it reads, if not as many as dev did.
+    pub backfill: Option<u32>,
 }
 
 /// Where production runs.

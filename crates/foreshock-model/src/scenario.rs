@@ -1,4 +1,4 @@
-//! Everything that decides a run, besides the application itself.
+//! Everything that decides a run.
 
 use crate::ir::Tables;
 use crate::learned::Learned;
@@ -8,6 +8,7 @@ use crate::statistics::Shift;
 
 #[derive(Clone)]
 pub struct Scenario<'a> {
+    pub program: std::borrow::Cow<'a, crate::program::Program>,
     /// Its inputs' files are laid out only when it is simulated.
     pub tables: Tables,
     pub learned: &'a Learned,

@@ -25,6 +25,7 @@ fn check(forecast: Quantities<Interval>, actual: Quantities<f64>) -> Quantities<
 fn counts(forecast: &Forecast, run: &Run, real: &Recording) -> Counts<Option<Checked>> {
     let tasks = || run.stages.iter().flat_map(|stage| stage.successes());
     let writes = real
+        .program
         .operators()
         .into_iter()
         .filter(|node| matches!(node.operator(), Operator::Write(write) if write.format != "noop"));
@@ -32,7 +33,7 @@ fn counts(forecast: &Forecast, run: &Run, real: &Recording) -> Counts<Option<Che
     let read = [tasks().map(|task| task.input_rows.f64()).sum(), tasks().map(|task| task.input_bytes.f64()).sum()];
     // Spark 4 reads Parquet through vectored reads, which it does not count.
     let is_vectored = real.platform.conf.version().0 >= 4
-        && real.tables.list.iter().any(|table| table.is_read && table.is_columnar());
+        && real.program.tables.list.iter().any(|table| table.is_read && table.is_columnar());
     let actual = [Some(read[0]), Some(read[1]).filter(|_| !is_vectored), Some(tasks().count() as f64), files];
     Counts::from_fn(|place| {
         let (forecast, actual) =
@@ -67,10 +68,10 @@ pub fn verify(forecast: &Forecast, run: &Run) -> Result<Verification, Error> {
         landmarks.extend(forecast.stages.iter().filter_map(|stage| parse(stage.signatures.first()?)));
     }
     // One optimizer rule that settings turn on or off changes the signatures of all the operators above it.
-    let is_read = |input: &Input| real.tables.named(&input.table).is_some();
+    let is_read = |input: &Input| real.program.tables.named(&input.table).is_some();
     let real_landmarks = real.landmarks();
     let steps_agree = forecast.name == real.name
-        && forecast.steps.len() == real.steps.len()
+        && forecast.steps.len() == real.program.steps.len()
         && forecast.inputs.iter().all(is_read)
         && !landmarks.is_disjoint(&real_landmarks);
     if !steps_agree && !are_alike(&landmarks, &real_landmarks) {
@@ -210,7 +211,7 @@ fn counted<'a>(
 ) -> impl Iterator<Item = (&'a OperatorForecast, &'a Node, [f64; 2])> {
     let mut nodes: HashMap<String, VecDeque<&Node>> = HashMap::new();
     // A failed run's counts stop where it did.
-    for node in real.operators().into_iter().filter(|_| real.summary.failure.is_none()) {
+    for node in real.program.operators().into_iter().filter(|_| real.summary.failure.is_none()) {
         nodes.entry(signature_text(node.op.signature)).or_default().push_back(node);
     }
     forecast.operators.iter().filter_map(move |op| {
@@ -222,14 +223,15 @@ fn counted<'a>(
 /// An input's rows, as forecast and in the run. A log shows only the partitions and files that were not
 /// skipped, so there the largest scan stands for the table, on both sides.
 fn input_rows(input: &Input, forecast: &Forecast, real: &Recording) -> Option<(String, f64, f64)> {
-    let table = real.tables.named(&input.table)?;
+    let table = real.program.tables.named(&input.table)?;
     let is_its_scan = |node: &Node| {
-        matches!(node.operator(), Operator::Scan(_)) && real.tables.of(node).is_some_and(|own| own.name == table.name)
+        matches!(node.operator(), Operator::Scan(_))
+            && real.program.tables.of(node).is_some_and(|own| own.name == table.name)
     };
     let prunes =
         |node: &&Node| matches!(node.operator(), Operator::Scan(scan) if scan.static_filters().next().is_some());
     let skips = ["delta", "iceberg"].contains(&input.format.as_str())
-        || real.operators().into_iter().filter(prunes).any(is_its_scan);
+        || real.program.operators().into_iter().filter(prunes).any(is_its_scan);
     let scans = skips.then(|| counted(forecast, real).filter(|(_, node, _)| is_its_scan(node))).into_iter().flatten();
     Some(match scans.map(|(.., rows)| rows).reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])]) {
         Some([foreseen, actual]) => (format!("rows read of {}", input.table), foreseen, actual),
@@ -242,7 +244,7 @@ fn steps(forecast: &Forecast, real: &Recording, pairs: &[Pair], operators: &[Ope
     let time = |s| Millis::from_seconds(s).to_string();
     // A failed run's counts stop where it did.
     let finished = real.summary.failure.is_none();
-    let joins = real.operators().into_iter().filter(|node| matches!(node.operator(), Operator::Join(_)));
+    let joins = real.program.operators().into_iter().filter(|node| matches!(node.operator(), Operator::Join(_)));
     let broadcasts: HashMap<String, bool> =
         joins.map(|node| (signature_text(node.op.signature), node.op.metrics.broadcast)).collect();
     let rows = operators.iter().map(|op| (format!("rows of {}", op.label), op.forecast, op.actual));

@@ -251,6 +251,12 @@ pub struct Node {
     pub detail: String,
     /// How it changes in production, if it does. Such a node stands out.
     pub change: Option<String>,
+    /// Its share of the run's task time, which colours it.
+    pub share: f64,
+    /// Its line of code and its hot key.
+    pub marks: Vec<String>,
+    /// The findings that are about it, which link to it.
+    pub findings: Vec<foreshock_types::Finding>,
 }
 
 /// Steps and the data that flows between them. It takes hundreds.

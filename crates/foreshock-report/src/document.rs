@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use foreshock_types::{Finding, Location, Severity};
 
+use foreshock_types::forecast::Fix;
+
 use crate::chart::Chart;
 use crate::table::Table;
 use crate::text::plural;
@@ -126,7 +128,14 @@ impl Document {
 
     /// Findings, each with its place, its details and its fix.
     pub fn findings<'a>(&mut self, findings: impl IntoIterator<Item = &'a Finding>) -> &mut Self {
-        self.blocks.extend(findings.into_iter().cloned().map(Block::Finding));
+        for mut finding in findings.into_iter().cloned() {
+            // One fix may mend several findings, and its code is shown once.
+            let is_shown = |fix: &Fix| {
+                self.blocks.iter().any(|block| matches!(block, Block::Finding(earlier) if earlier.fixes.contains(fix)))
+            };
+            finding.fixes.retain(|fix| !is_shown(fix));
+            self.blocks.push(Block::Finding(finding));
+        }
         self
     }
 
@@ -190,6 +199,18 @@ pub(crate) fn tally(findings: &[Finding]) -> String {
     }
     let rules: Vec<_> = counts.iter().map(|(rule, count)| format!("{rule} ({count})")).collect();
     format!("{}: {}", plural(findings.len(), "more finding"), rules.join(", "))
+}
+
+/// The code of each of a finding's fixes, below a line that says what it does to the result.
+pub(crate) fn snippets(finding: &Finding) -> Vec<(String, &str)> {
+    let snippets = finding.fixes.iter().filter_map(|fix| {
+        let result = fix
+            .changes_result
+            .as_ref()
+            .map_or("the result is the same".into(), |how| format!("the result changes: {how}"));
+        Some((format!("To {} ({result}):", fix.summary), fix.code.as_deref()?))
+    });
+    snippets.collect()
 }
 
 /// What a finding says under its message, before its fix.

@@ -65,7 +65,9 @@ fn finding(finding: &Finding) -> String {
     let headline = format!("**{} ({}):** {}", finding.severity, escaped(&finding.rule), prose(&finding.message));
     let fix = finding.fix.iter().map(|fix| format!("**Fix:** {}", prose(fix)));
     let lines = bullets(evidence(finding).iter().map(|line| prose(line)).chain(fix));
-    format!("{headline}\n{lines}").trim_end().to_owned()
+    let snippets =
+        crate::document::snippets(finding).into_iter().flat_map(|(caption, code)| [prose(&caption), fenced(code)]);
+    Vec::from_iter([format!("{headline}\n{lines}").trim_end().to_owned()].into_iter().chain(snippets)).join("\n\n")
 }
 
 fn table(table: &Table) -> String {

@@ -92,6 +92,10 @@ impl Page {
         if let Some(fix) = &finding.fix {
             self.wrapped(AnsiColor::Cyan.on_default(), "  fix: ", "       ", fix);
         }
+        for (caption, code) in crate::document::snippets(finding) {
+            self.wrapped(DIM, "  ", "  ", &caption);
+            code.lines().for_each(|line| self.line(PLAIN, &format!("    {}", printable(line))));
+        }
     }
 
     fn table(&mut self, table: &Table) {

@@ -12,6 +12,13 @@ fn finding(name: &str) -> Finding {
         message: format!("one task must hold 7.5M rows of {name} in a heap of 1 GiB"),
         place: Place { query: Some(1), table: Some(name.into()), ..Place::default() },
         details: vec![format!("{name} is 25% of production and 0.01% of dev.")],
+        fixes: vec![foreshock_types::forecast::Fix {
+            kind: "salt".into(),
+            summary: name.into(),
+            duration_s: 1.0,
+            code: Some(name.into()),
+            changes_result: Some(name.into()),
+        }],
         fix: Some("cap this key, or raise `spark.executor.memory` to 4g".into()),
         cost_ms: None,
     }
@@ -46,7 +53,15 @@ fn document(name: &str, amount: f64) -> Document {
     document.chart(Bars { title: text(), unit: Unit::Share, series: Some((text(), text())), bars });
     let intervals = vec![Interval { label: text(), high: amount, actual: Some(amount), ..Interval::default() }];
     document.chart(Intervals { title: text(), intervals });
-    let nodes = vec![Node { depth: 900, label: text(), detail: text(), change: Some(text()) }];
+    let nodes = vec![Node {
+        depth: 900,
+        label: text(),
+        detail: text(),
+        change: Some(text()),
+        share: 0.5,
+        marks: vec![text()],
+        findings: Vec::new(),
+    }];
     document.chart(Tree { title: text(), nodes });
     let vertices = vec![Vertex { label: text(), detail: text(), ..Vertex::default() }; 3];
     document.chart(Graph { title: text(), vertices, edges: vec![(0, 1), (0, 2), (2, 0), (1, 1), (0, 9)] });

@@ -133,6 +133,11 @@ impl Expr {
     }
 }
 
+/// Whether a call of this name runs the user's JVM code.
+pub fn is_udf(name: &str) -> bool {
+    name.contains("udf") || name.starts_with("invoke")
+}
+
 fn list<T: fmt::Display>(items: &[T], separator: &str) -> String {
     items.iter().map(T::to_string).collect::<Vec<_>>().join(separator)
 }

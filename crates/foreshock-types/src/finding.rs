@@ -5,7 +5,6 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::settings::Settings;
 use crate::units::Millis;
 
 /// How much a finding matters, least first.
@@ -57,6 +56,9 @@ pub struct Finding {
     pub details: Vec<String>,
     /// What to change.
     pub fix: Option<String>,
+    /// The fixes that were simulated and helped, the quickest run first.
+    #[serde(default)]
+    pub fixes: Vec<crate::forecast::Fix>,
     /// The wall time that it costs, where that is known.
     pub cost_ms: Option<Millis>,
 }
@@ -122,13 +124,4 @@ impl fmt::Display for Place {
         let parts = [program, self.stage.map(|stage| format!("stage {stage}")), self.operator.clone(), data];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
-}
-
-/// Settings under which the simulated run is rid of a hazard, and meets no new failure.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Cure {
-    /// What to set.
-    pub settings: Settings,
-    /// The run's time with them.
-    pub duration: Millis,
 }

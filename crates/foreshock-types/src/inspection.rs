@@ -47,6 +47,8 @@ pub struct Inspection {
     pub contention: Contention,
     /// Its stage attempts, by start.
     pub stages: Vec<StageFigures>,
+    /// The plans of its longest queries, each parent before its children, with each stage's time split among them.
+    pub operators: Vec<crate::forecast::OperatorForecast>,
 }
 
 /// A stage attempt that really ran.
@@ -86,6 +88,7 @@ impl Inspection {
             findings,
             warnings: run.warnings.clone(),
             contention: Contention::of(run),
+            operators: Vec::new(),
             stages: run.stages.iter().zip(summary.stages).map(|(stage, summary)| figures(stage, summary)).collect(),
         }
     }

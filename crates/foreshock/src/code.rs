@@ -17,6 +17,15 @@ pub fn locate(sites: &Sites, findings: &mut [Finding], mut failure: Option<&mut 
     }
 }
 
+/// Gives each the line that made it, where the run shows that.
+pub fn locate_operators(sites: &Sites, operators: &mut [foreshock_types::forecast::OperatorForecast]) {
+    for operator in operators {
+        let location = sites.of_operator(&operator.place);
+        operator.location =
+            location.map(|location| Location { file: from_here(Path::new(&location.file)), ..location });
+    }
+}
+
 /// A path from the current folder if it lies there, as a terminal and a pull request want it.
 pub fn from_here(path: &Path) -> String {
     let here = std::env::current_dir().ok();

@@ -350,6 +350,19 @@ fn pruned_listing(source: &TableSource, options: &ReadOptions, slice: Option<&Sl
     Ok(listing)
 }
 
+impl TableSource {
+    /// The first and last day among its partitions by `column`, if they are days. Only its files are listed.
+    pub fn days(&self, column: &str, options: &ReadOptions) -> Result<Option<foreshock_types::days::Span>> {
+        let listing = pruned_listing(self, self.reading.as_ref().unwrap_or(options), None, Depth::Metadata)?;
+        let place = listing.partition_fields.iter().position(|field| field.name().eq_ignore_ascii_case(column));
+        let days = listing
+            .entries
+            .iter()
+            .filter_map(|entry| foreshock_types::days::day(entry.partition.get(place?)?.as_deref()?));
+        Ok(days.clone().min().zip(days.max()).map(|(first, last)| foreshock_types::days::Span { first, last }))
+    }
+}
+
 /// At most `most` of the items, at even steps.
 pub(crate) fn evenly_spaced<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
     let count = most.min(items.len());

@@ -14,7 +14,7 @@ rule! {
 }
 
 pub fn check(hazard: &Hazard) -> Option<Finding> {
-    let HazardKind::Straggler { key, rows, takes, typical, is_join } = &hazard.kind else { return None };
+    let HazardKind::Straggler { key, rows, takes, typical, is_join, spender } = &hazard.kind else { return None };
     let fix = match (is_join, key.value.as_deref()) {
         (true, Some("null")) => "join only the rows with a key, and add the others back with a union",
         (true, _) => "join this key apart, or salt it",
@@ -22,7 +22,14 @@ pub fn check(hazard: &Hazard) -> Option<Finding> {
         (false, _) => "filter this key out, or split it by a second column such as the day",
     };
     Some(Finding {
-        details: vec![key_share(key, hazard)],
+        details: [key_share(key, hazard)]
+            .into_iter()
+            .chain(
+                spender
+                    .iter()
+                    .map(|(label, share)| format!("That task spends {:.0}% of its time in {label}.", share * 100.0)),
+            )
+            .collect(),
         fix: Some(format!("{fix}. More partitions will not help.")),
         ..foreseen(
             RULE,

@@ -10,6 +10,7 @@ mod collect_too_large;
 mod container_memory;
 mod copied_rows;
 mod disk_full;
+mod exact_distinct;
 mod failed_in_dev;
 mod held_rows;
 mod hot_key_memory;
@@ -26,8 +27,11 @@ mod narrow_stage;
 mod nested_loop;
 mod past_a_limit;
 mod plan_grows;
+mod recomputed;
+mod row_wise_udf;
 mod rows_expand;
 mod schema_inference;
+mod small_groups;
 mod small_output;
 mod spill_ahead;
 mod unchecked_values;
@@ -38,12 +42,14 @@ mod unreadable_column;
 mod unseen_rewrite;
 mod unsplittable_files;
 mod untried_values;
+mod unused_cache;
 mod wide_search;
 
 use foreshock_types::forecast::{Hazard, HotKey};
 use foreshock_types::{Failure, Finding, Rule, Severity};
 
 pub use self::failed_in_dev::failed_in_dev;
+pub(crate) use self::row_wise_udf::RULE as ROW_WISE_UDF;
 
 macro_rules! rules {
     ($($rule:ident),+ $(,)?) => {
@@ -64,6 +70,7 @@ rules!(
     container_memory,
     copied_rows,
     disk_full,
+    exact_distinct,
     held_rows,
     hot_key_memory,
     hot_key_straggler,
@@ -79,8 +86,11 @@ rules!(
     nested_loop,
     past_a_limit,
     plan_grows,
+    recomputed,
+    row_wise_udf,
     rows_expand,
     schema_inference,
+    small_groups,
     small_output,
     spill_ahead,
     unchecked_values,
@@ -91,6 +101,7 @@ rules!(
     unseen_rewrite,
     unsplittable_files,
     untried_values,
+    unused_cache,
     wide_search,
 );
 
@@ -131,12 +142,18 @@ fn foreseen(rule: Rule, hazard: &Hazard, message: String) -> Finding {
     Finding { cost_ms: hazard.cost, ..crate::finding(rule, severity, hazard.place.clone(), message) }
 }
 
+/// Such work is what the code asks for, so it is only a note.
+fn costly(rule: Rule, hazard: &Hazard, subject: String, share: f64, fix: &str) -> Finding {
+    let message = format!("{subject} takes {:.0}% of the task time", share * 100.0);
+    Finding { severity: Severity::Note, fix: Some(fix.into()), ..foreseen(rule, hazard, message) }
+}
+
 fn key_name(key: &HotKey, hazard: &Hazard) -> String {
     let column = hazard.place.column.as_deref().unwrap_or("the key");
     key.value.as_ref().map_or(format!("One value of {column}"), |value| format!("{column} = {value}"))
 }
 
-fn key_share(key: &HotKey, hazard: &Hazard) -> String {
+pub(crate) fn key_share(key: &HotKey, hazard: &Hazard) -> String {
     let percent = key.share * 100.0;
     let decimals = usize::from(percent < 9.5);
     format!("{} is {percent:.decimals$}% of the rows.", key_name(key, hazard))

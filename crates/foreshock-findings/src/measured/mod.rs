@@ -65,3 +65,8 @@ pub fn findings(run: &Run, summary: &Summary) -> Vec<Finding> {
 pub fn is_contention(finding: &Finding) -> bool {
     finding.rule.starts_with("contention-")
 }
+
+/// Whether a finding is of a stage that one task held up.
+pub fn waits_for_one_task(finding: &Finding) -> bool {
+    [skewed_stage::RULE.name, slow_task::RULE.name].contains(&finding.rule.as_str())
+}

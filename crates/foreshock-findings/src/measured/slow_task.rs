@@ -51,7 +51,7 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
         let window = moving_window(evidence, staged).filter(|_| is_busy);
         let fix = match (&window, is_busy) {
             (Some(_), _) => {
-                "a moving frame costs the square of one key's rows: keep null and hot keys out of the window. `foreshock profile` names them"
+                "a moving frame costs the square of one key's rows: keep null and hot keys out of the window. With `--profile`, `inspect` names them and tries that"
             }
             (None, true) => "look at its rows, which cost more than the others' do",
             (None, false) => "if it is the same task in each run, look at its rows; if not, set spark.speculation=true",

@@ -1,5 +1,6 @@
 use foreshock_types::Finding;
 use foreshock_types::profile::Measure;
+use foreshock_types::usage::Role;
 
 use super::compared::{Columns, RESAMPLE, percent, warning_if};
 
@@ -8,7 +9,8 @@ rule! {
     ///
     /// Code that has never met a null may crash on one, as a UDF does, or drop its row, as an inner join does. And all
     /// null keys of an outer join, a window or a group go to one task: 15% anonymous events are a hot key like any
-    /// other. It is a warning from 1% of the rows and twice dev's share. A few nulls where dev has none are a note.
+    /// other. It is a warning from 1% of the rows and twice dev's share. A few nulls where dev has none are a note,
+    /// unless they go into a UDF.
     ///
     /// Test on a `foreshock sample`, which keeps nulls at their share, and set null keys aside before a shuffle.
     "unseen-nulls"
@@ -30,9 +32,11 @@ pub(super) fn check(columns: &Columns) -> Option<Finding> {
     let in_dev = if dev.nulls.0 == 0 { "never in dev".to_owned() } else { format!("{} of dev", percent(dev_share)) };
     let message = format!("{} is null in {} of production, and {in_dev}", columns.name(), percent(share));
     let as_key = columns.use_as_key().map(|usage| format!("{usage}, and null keys share one partition"));
+    let reaches_a_udf = columns.has_role(Role::Udf) && dev.nulls.0 == 0;
+    let in_udf = reaches_a_udf.then(|| "it goes into a UDF, which has never met a null".to_owned());
     Some(Finding {
-        details: [format!("that is {} rows", prod.nulls)].into_iter().chain(as_key).collect(),
+        details: [format!("that is {} rows", prod.nulls)].into_iter().chain(as_key).chain(in_udf).collect(),
         fix: Some(format!("{RESAMPLE}, and decide what a null means here")),
-        ..columns.finding(RULE, warning_if(is_far_more), message)
+        ..columns.finding(RULE, warning_if(is_far_more || reaches_a_udf), message)
     })
 }

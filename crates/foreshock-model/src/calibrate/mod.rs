@@ -17,10 +17,11 @@ pub use self::stages::dev_stages;
 use crate::cost::{Warmth, add_overheads};
 use crate::evidence;
 use crate::identity::Id;
-use crate::ir::{Application, Loop, Node, Opaque, Step, Tables};
+use crate::ir::{Application, Node, Opaque};
 use crate::learned::Learned;
 use crate::planner::{DevPlan, canonicalize};
 use crate::platform::Platform;
+use crate::program::{Program, ending_s};
 use crate::request::Reading;
 use crate::schedule::Arrival;
 use crate::stages::{Builder, Guide, Pairing, Stage};
@@ -39,11 +40,7 @@ pub struct Recording {
     pub has_usual_start: bool,
     pub earlier: EarlierWork,
     pub contention: Contention,
-    pub tables: Tables,
-    pub steps: Vec<Step>,
-    pub main_loop: Option<Loop>,
-    /// For each step that is a query.
-    pub plans: Vec<Option<DevPlan>>,
+    pub program: Program,
     pub learned: Learned,
     /// The model's account of its stages, each beside what it measured.
     pub stages: Vec<Stage>,
@@ -123,12 +120,15 @@ impl Recording {
             earlier: run.earlier,
             contention: Contention::of(run),
             learned,
+            program: Program {
+                ending_s: ending_s(&steps, summary.duration_ms.seconds()),
+                steps,
+                plans,
+                tables,
+                main_loop,
+            },
             summary,
             platform,
-            tables,
-            steps,
-            main_loop,
-            plans,
             stages,
         }
     }
@@ -137,30 +137,22 @@ impl Recording {
         self.summary.duration_ms.seconds()
     }
 
-    /// Its operators as planned, each parent before its children.
-    pub fn operators(&self) -> Vec<&Node> {
-        let mut nodes = Vec::new();
-        self.steps
-            .iter()
-            .filter_map(|step| step.query.as_ref())
-            .for_each(|query| query.planned.walk(&mut |node| nodes.push(node)));
-        nodes
-    }
-
     /// What it learned, for use with the plans of `other`, which is another run of the same pipeline.
     pub fn learned_for(&self, other: &Recording) -> Learned {
         let mut theirs: HashMap<Id, VecDeque<Id>> = HashMap::new();
         other
+            .program
             .operators()
             .iter()
             .for_each(|node| theirs.entry(node.op.signature).or_default().push_back(node.op.identity));
         let pair = |node: &Node| Some((node.op.identity, theirs.get_mut(&node.op.signature)?.pop_front()?));
-        self.learned.renamed(&self.operators().into_iter().filter_map(pair).collect())
+        self.learned.renamed(&self.program.operators().into_iter().filter_map(pair).collect())
     }
 
     /// The signatures of what sets one pipeline apart from another.
     pub fn landmarks(&self) -> HashSet<Id> {
-        let operators = self.operators().into_iter().filter(|node| node.is_landmark()).map(|node| node.op.signature);
+        let operators =
+            self.program.operators().into_iter().filter(|node| node.is_landmark()).map(|node| node.op.signature);
         let mut landmarks: HashSet<Id> = operators.collect();
         if landmarks.is_empty() {
             landmarks.extend(self.stages.iter().map(|stage| stage.key));

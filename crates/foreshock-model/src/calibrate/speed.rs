@@ -18,9 +18,9 @@ impl Recording {
         {
             evidence.push(Estimate { value: ready / start_up.context / load, sigma: START_UP_SIGMA });
             // An extension such as Delta's loads its catalog before the first stage, which the priors' runs did not.
-            let is_plain_sql = self.steps.iter().any(|step| step.query.is_some())
+            let is_plain_sql = self.program.steps.iter().any(|step| step.query.is_some())
                 && !self.platform.conf.is_set("spark.sql.extensions");
-            let first = self.steps.first().filter(|_| is_plain_sql);
+            let first = self.program.steps.first().filter(|_| is_plain_sql);
             evidence.extend(first.filter(|_| self.has_usual_start).map(|step| Estimate {
                 value: step.start.max(0.1) / start_up.first_stage / load,
                 sigma: START_UP_SIGMA,

@@ -22,7 +22,7 @@ pub fn dev_stages(runs: &[(&Recording, f64)]) -> Vec<DevStage> {
         let prior = Seconds::of(&stage.work());
         let measured = stage.measured.as_ref();
         let rates = fit_rates(&samples.collect::<Vec<_>>());
-        let step = &reference.steps[stage.step];
+        let step = &reference.program.steps[stage.step];
         let of_step = &stages[stages.partition_point(|other| other.step < stage.step)
             ..stages.partition_point(|other| other.step <= stage.step)];
         let delay = measured.map_or(0.0, |measured| {

@@ -15,7 +15,7 @@ impl Recording {
             let names = Vec::from_iter(names.into_iter().filter(|name| !name.starts_with('_')));
             (!names.is_empty()).then(|| format!("{what} by {}", names.join(", ")))
         };
-        let described = self.operators().into_iter().filter_map(|node| match node.operator() {
+        let described = self.program.operators().into_iter().filter_map(|node| match node.operator() {
             Operator::Join(join) => by("a join", join.left_keys.iter().chain(&join.right_keys).collect()),
             Operator::Aggregate(aggregate) => by("an aggregate", aggregate.keys.iter().collect()),
             Operator::Window { partition, moving_frames, .. } => {

@@ -33,7 +33,7 @@ impl Writer {
         }
         let scenario = self.model.scenario(&self.volume, &self.target).ok()?;
         let grows = |place: usize, table: &Table| {
-            key[0] != 0 && table.is_input() && table.rows != self.model.dev.tables.list[place].rows
+            key[0] != 0 && table.is_input() && table.rows != self.model.program.tables.list[place].rows
         };
         let tables = scenario.tables.map(|place, table| match grows(place, table) {
             true => table.resized(table.rows * multiple),
@@ -78,12 +78,12 @@ impl Writer {
 /// Lets each member ask the earlier ones, and gives the last.
 pub(super) fn connect(members: Vec<Member>) -> Result<Chained, Error> {
     let names: Vec<&str> = members.iter().map(|member| member.link.name).collect();
-    let in_production = |member: &Member| member.model.dev.tables.in_production(&member.volume);
+    let in_production = |member: &Member| member.model.program.tables.in_production(&member.volume);
     let tables = members.iter().map(in_production).collect::<Result<Vec<_>, _>>()?;
     let sources = sources(tables.iter().zip(members.iter().map(|member| &member.pairs)));
     let mut writers: Vec<Rc<Writer>> = Vec::new();
     for Member { link, mut model, volume, pairs, borrowed, .. } in members {
-        let own = &model.dev.tables.list;
+        let own = &model.program.tables.list;
         let named = |pair: &Pair| (own[pair.to].name.clone(), names[pair.writer].to_owned(), pair.is_only_added);
         let handed = Handed { tables: pairs.iter().map(named).collect(), borrowed: borrowed.clone() };
         let source = |place: usize| {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use foreshock_types::Rows;
 
-use super::graft::{Origin, Versions};
 use super::steps::Pair;
+use super::versions::{Origin, Versions};
 use crate::ir::{Source, Table};
 use crate::prices::Seconds;
 
@@ -60,7 +60,9 @@ impl Versions<'_> {
         if !tables.is_empty() {
             said.push(format!("The change adds no broadcast hint on {tables}, which dev's log could not show; --hinted says that it does."));
         }
-        if let Some((theirs, own)) = production.main_loop.zip(dev.main_loop).filter(|(a, b)| a.rounds > b.rounds) {
+        if let Some((theirs, own)) =
+            production.program.main_loop.zip(dev.program.main_loop).filter(|(a, b)| a.rounds > b.rounds)
+        {
             said.push(format!("The loop makes production's {} rounds, and not dev's {}.", theirs.rounds, own.rounds));
         }
         let [theirs, own] = [production, dev].map(|run| run.platform.conf.version());

@@ -4,12 +4,12 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use foreshock_types::forecast::{
-    CodeChange, Cost, Direction, Forecast, Interval, Prices, Quantities, StageChange, StageStatus,
+    CodeChange, Cost, Direction, Forecast, Hazard, Interval, Prices, Quantities, StageChange, StageStatus,
 };
 use foreshock_types::{Bytes, Millis, Rows};
 
 use super::Baseline;
-use super::hazards::Hazards;
+use super::hazards::{Hazards, anchor};
 use super::plan_changes::{at_start, change};
 use crate::billing::of_simulation;
 use crate::defaults::{RUN_NOISE, SHARED_ERROR, STAGE_SIGMA, Z90};
@@ -17,7 +17,7 @@ use crate::ir::Measured;
 use crate::model::Model;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
-use crate::simulate::Simulation;
+use crate::simulate::{Simulation, anchored};
 use crate::stages::Stage;
 use crate::statistics::Shift;
 
@@ -27,11 +27,6 @@ const LEAST_CHANGE: f64 = 0.03;
 const LEAST_STAGE_CHANGE: f64 = 0.01;
 /// Of a stage with other operators, at least this share of the time rests on the model alone.
 const LEAST_MODELLED_SHARE: f64 = 1.0 / 3.0;
-
-/// The measured figure, moved as the model's moves. A fall is taken in proportion, so that it ends at zero.
-pub(super) fn anchored(measured: f64, before: f64, after: f64) -> f64 {
-    if after < before { measured * after / before } else { measured + (after - before) }
-}
 
 fn all_anchored(measured: Quantities<f64>, before: Quantities<f64>, after: Quantities<f64>) -> Quantities<f64> {
     let [measured, before, after] = [measured, before, after].map(Quantities::into_array);
@@ -78,6 +73,7 @@ impl Baseline {
         target: &Target,
         prices: Option<&Prices>,
         forecast: &mut Forecast,
+        foreseen: &mut Vec<Hazard>,
     ) -> Result<Hazards, Error> {
         let unchanged = Target::default();
         let (then, now) = (self.production.scenario(&self.volume, &unchanged)?, model.scenario(volume, target)?);
@@ -85,6 +81,12 @@ impl Baseline {
         let measured = Quantities::from(&self.production.dev.summary);
         let medians = all_anchored(measured, runs.before.quantities(), runs.after.quantities());
         let mut stages = self.stages(&runs, model);
+        for operator in &mut forecast.operators {
+            let own = operator
+                .stage
+                .and_then(|stage| Some((stages[stage as usize].after?, &runs.after.timed[stage as usize])));
+            operator.task_time_s *= own.map_or(1.0, |(after, timed)| after.executor_run_time_s / timed.run_s.max(1e-9));
+        }
         set_stages(forecast, &stages);
 
         let ends = [-1.0, 1.0].map(|position| {
@@ -141,7 +143,11 @@ impl Baseline {
         self.keep_new_unknowns(forecast, [&then, &now], runs.after.duration);
         forecast.unknowns.extend(self.unmeasured_skew(model, [&then, &now], &runs, time.p50));
         self.describe(forecast);
-        Ok(Hazards::of(&runs))
+        let mut hazards = Hazards::of(&runs);
+        [foreseen, &mut hazards.new, &mut hazards.old]
+            .into_iter()
+            .for_each(|list| anchor(list, &runs.after, &forecast.summary.stages));
+        Ok(hazards)
     }
 
     fn paired(&self, before: Simulation, after: Simulation) -> Runs {
@@ -191,7 +197,7 @@ impl Baseline {
                     (false, _) => (StageStatus::Changed, Some(was), all_anchored(was, then, now)),
                 }
             });
-            let step = model.dev.steps[stage.dev_step].label.clone();
+            let step = model.program.steps[stage.dev_step].label.clone();
             StageChange {
                 label: stage.label.clone(),
                 step,
@@ -206,7 +212,7 @@ impl Baseline {
             before.stages.iter().enumerate().filter(|(index, _)| !taken.contains(index)).map(|(index, stage)| {
                 StageChange {
                     label: stage.label.clone(),
-                    step: self.production.dev.steps[stage.dev_step].label.clone(),
+                    step: self.production.dev.program.steps[stage.dev_step].label.clone(),
                     stage: None,
                     status: StageStatus::Removed,
                     before: Some(measured(index).unwrap_or(before.of_stage(index))),
@@ -216,7 +222,7 @@ impl Baseline {
         kept.chain(removed).collect()
     }
 
-    /// The graft stands where a dev run would, so what the forecast says of dev is put right.
+    /// The model's run is production's, so what the forecast says of dev is put right.
     fn describe(&self, forecast: &mut Forecast) {
         (forecast.dev, forecast.linear, forecast.self_check) = (self.dev, None, self.checked.report.clone());
         forecast.growth.dev_runs.clear();

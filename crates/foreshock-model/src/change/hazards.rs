@@ -10,6 +10,7 @@ use foreshock_types::{Operator, Place};
 use super::effect::Runs;
 use crate::functions::evaluate;
 use crate::simulate::Simulation;
+use foreshock_types::{Millis, StageSummary};
 
 /// Trouble that grows by less is the same trouble.
 const SAME_TROUBLE: f64 = 1.1;
@@ -29,6 +30,11 @@ pub struct Hazards {
 impl Hazards {
     pub(super) fn of(runs: &Runs) -> Hazards {
         let Runs { before, after, likes } = runs;
+        let [then_all, now_all] = [before, after].map(|run| {
+            Vec::from_iter(
+                run.hazards.iter().cloned().chain(run.ledger().hazards().into_iter().map(|(hazard, _)| hazard)),
+            )
+        });
         let like_of = |hazard: &Hazard| likes.get(hazard.place.stage? as usize)?.map(|(like, _)| like);
         let is_like = |then: &Hazard, now: &Hazard| {
             discriminant(&then.kind) == discriminant(&now.kind)
@@ -62,16 +68,37 @@ impl Hazards {
             is_like(then, now) && is_alike && (now.failure.is_none() || then.failure == now.failure)
         };
         let (old, new): (Vec<Hazard>, Vec<Hazard>) =
-            after.hazards.iter().cloned().partition(|now| before.hazards.iter().any(|then| is_no_worse(then, now)));
-        let is_gone = |then: &&Hazard| then.failure.is_none() && !after.hazards.iter().any(|now| is_like(then, now));
+            now_all.iter().cloned().partition(|now| then_all.iter().any(|then| is_no_worse(then, now)));
+        let is_gone = |then: &&Hazard| then.failure.is_none() && !now_all.iter().any(|now| is_like(then, now));
         let elsewhere = |then: &Hazard| Hazard { place: Place { stage: None, ..then.place.clone() }, ..then.clone() };
         Hazards {
             new: new.into_iter().chain(unseen_keys(runs)).collect(),
-            cured: before.hazards.iter().filter(is_gone).map(elsewhere).collect(),
+            cured: then_all.iter().filter(is_gone).map(elsewhere).collect(),
             disproved: old.iter().filter(|hazard| hazard.failure.is_some()).cloned().collect(),
             old,
         }
     }
+}
+
+/// Gives hazards of the `simulated` run the figures of `stages`, which rest on what production measured.
+pub(super) fn anchor(hazards: &mut Vec<Hazard>, simulated: &Simulation, stages: &[StageSummary]) {
+    hazards.retain_mut(|hazard| {
+        let Some(stage) = hazard.place.stage.map(|stage| stage as usize).filter(|stage| *stage < stages.len()) else {
+            return true;
+        };
+        let (own, timed) = (&stages[stage], &simulated.timed[stage]);
+        let mut factor = own.duration_ms.seconds() / (timed.completed - timed.submitted).max(1e-3);
+        match &mut hazard.kind {
+            HazardKind::Spill { .. } if own.disk_spill_bytes.0 == 0 => return false,
+            HazardKind::Spill { bytes, .. } => {
+                factor = own.disk_spill_bytes.f64() / std::mem::replace(bytes, own.disk_spill_bytes).f64().max(1.0)
+            }
+            HazardKind::Straggler { takes, .. } => *takes = Millis::round(takes.f64() * factor),
+            _ => {}
+        }
+        hazard.cost = hazard.cost.map(|cost| Millis::round(cost.f64() * factor));
+        true
+    });
 }
 
 /// A log shows a hot key only where whole rows were shuffled by it. Gives the keys by which only the change does that.

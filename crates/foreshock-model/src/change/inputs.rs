@@ -52,13 +52,18 @@ impl Use {
         self.rows.insert(Wording::default().set(scan.data_filters.iter().filter(bounds)));
     }
 
+    /// The widest of its ranges that have a last day.
+    pub fn span(&self) -> Option<foreshock_types::days::Span> {
+        self.days.iter().filter_map(|(days, _)| days.span()).max_by_key(|span| span.days())
+    }
+
     /// How many times the days of `earlier` it reads, if that is not as many. Dev may hold only a few of its days, so
     /// an open range shows only that it has grown.
     pub fn days_over(&self, earlier: &Use) -> Option<f64> {
         let widest = |own: &Use| own.days.iter().min_by_key(|(days, _)| days.first).cloned();
         let ((now, found), (then, had)) = (widest(self)?, widest(earlier)?);
-        let times = match now.days().zip(then.days()) {
-            Some((now, then)) => now as f64 / then as f64,
+        let times = match now.span().zip(then.span()) {
+            Some((now, then)) => now.days() as f64 / then.days() as f64,
             None if now.first < then.first => (found? / had?.max(1.0)).max(1.0),
             None => 1.0,
         };

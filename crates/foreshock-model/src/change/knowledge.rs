@@ -21,7 +21,13 @@ pub struct Dev<'a> {
 
 impl Dev<'_> {
     fn own_and_theirs<'t>(&'t self, tables: &'t Tables) -> impl Iterator<Item = (&'t Table, Option<&'t Table>)> {
-        self.model.dev.tables.list.iter().zip(self.places.iter().map(|place| place.map(|place| &tables.list[place])))
+        self.model
+            .dev
+            .program
+            .tables
+            .list
+            .iter()
+            .zip(self.places.iter().map(|place| place.map(|place| &tables.list[place])))
     }
 
     /// What its counts show. They correct estimates, so they must rest on no profile that the forecast will lack.
@@ -32,11 +38,11 @@ impl Dev<'_> {
         };
         let lacking: Vec<bool> = self.own_and_theirs(tables).map(lacking).collect();
         if !lacking.contains(&true) {
-            return (self.model.learned.clone(), dev.tables.clone());
+            return (self.model.learned.clone(), dev.program.tables.clone());
         }
         let bare = |table: &Table| Table { profile: None, counted: false, ..table.clone() };
-        let tables = dev.tables.map(|place, table| if lacking[place] { bare(table) } else { table.clone() });
-        let application = Application { steps: dev.steps.clone(), tables, main_loop: dev.main_loop };
+        let tables = dev.program.tables.map(|place, table| if lacking[place] { bare(table) } else { table.clone() });
+        let application = Application { steps: dev.program.steps.clone(), tables, main_loop: dev.program.main_loop };
         (learn(&application, columns(&application)).0, application.tables)
     }
 

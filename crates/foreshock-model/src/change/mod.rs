@@ -1,14 +1,12 @@
 //! What a change to a job's code does to production, from the changed code's dev run and a production run of the code
 //! before it.
 //!
-//! The two runs' steps are paired by what they do (`outline`, `steps`). A `graft` then keeps production's steps where
-//! nothing changed, and takes dev's plans where something did. It stands where a dev run stands in any other model, with
-//! production's tables, cluster and speed, and with counts (`knowledge`) and rates (`rates`) from the better of the two
-//! runs. `effect` holds its simulation against that of production's own code.
+//! The two runs' steps are paired by what they do (`outline`, `steps`), and make one program (`versions`). Each operator
+//! takes its counts (`knowledge`) and each stage its rates (`rates`) from the better of the two runs, and the cluster and
+//! its speed are production's. `effect` holds that program's simulation against that of production's own code.
 
 mod assumptions;
 mod effect;
-mod graft;
 mod hazards;
 mod inputs;
 mod knowledge;
@@ -17,20 +15,22 @@ mod plan_changes;
 mod rates;
 mod steps;
 mod unknowns;
+mod versions;
 mod wording;
 
 use std::collections::{HashMap, HashSet};
 
+use foreshock_types::days::Span;
 use foreshock_types::forecast::{PlanChange, Quantities};
 use foreshock_types::{Rows, Run};
 
-use self::graft::{Origin, Versions};
 pub use self::hazards::Hazards;
 use self::inputs::{Side, Use, is_read_otherwise, is_sized};
 use self::knowledge::Dev;
 use self::outline::{Outline, limit_text};
 use self::rates::{Evidence, Like};
 use self::steps::{Pair, does_work};
+use self::versions::{Origin, Versions};
 use crate::billing::Held;
 use crate::calibrate::Recording;
 use crate::columns::{Sources, laid_out};
@@ -72,7 +72,7 @@ impl Baseline {
 
     /// Whether production's run read under half of the rows that dev's did, as when the two logs are swapped.
     pub fn is_smaller_than_dev(&self) -> bool {
-        let logged = self.production.dev.tables.inputs().filter(|table| table.source == Source::Log);
+        let logged = self.production.dev.program.tables.inputs().filter(|table| table.source == Source::Log);
         let both = logged.filter_map(|table| Some((table.rows, *self.dev_rows.get(&table.name)?)));
         let (theirs, own) = both.fold((0.0, 0.0), |sums, rows| (sums.0 + rows.0, sums.1 + rows.1));
         self.dev.is_some() && 2.0 * theirs < own
@@ -88,6 +88,8 @@ struct Inputs {
     unknown: Vec<Table>,
     /// By place: how many times production's days the changed code reads.
     days: Vec<(usize, f64)>,
+    /// The days that dev and production read of the largest such table.
+    dates: Option<[Span; 2]>,
     assumptions: Vec<String>,
 }
 
@@ -95,27 +97,27 @@ impl Model {
     /// The model of this code on the data and the cluster of `production`, which ran another version of it.
     pub fn against(&self, production: &Run, volume: &Volume, target: &Target) -> Result<(Model, Baseline), Error> {
         check(production)?;
-        let uses = Use::all(&self.dev.steps, &self.dev.tables);
-        let Inputs { application, places, volume: as_it_was, unknown, days, mut assumptions } =
+        let uses = Use::all(&self.dev.program.steps, &self.dev.program.tables);
+        let Inputs { application, places, volume: as_it_was, unknown, days, dates, mut assumptions } =
             self.inputs(production, &uses, volume)?;
         let dev = Dev { model: self, uses: &uses, places: &places };
         let (learned, described) = dev.learned(&application.tables);
         let known = dev.columns(&learned, &described, &application);
         let mut before = Model::of(Recording::knowing(production, application, known), &[]);
 
-        let kept_limits = HashSet::from_iter(before.dev.operators().into_iter().filter_map(limit_text));
-        let named_alike = self.dev.tables.map(|place, own| Table {
-            name: places[place].map_or(&own.name, |place| &before.dev.tables.list[place].name).clone(),
+        let kept_limits = HashSet::from_iter(before.dev.program.operators().into_iter().filter_map(limit_text));
+        let named_alike = self.dev.program.tables.map(|place, own| Table {
+            name: places[place].map_or(&own.name, |place| &before.dev.program.tables.list[place].name).clone(),
             ..own.clone()
         });
         let outlines = |run: &Recording, tables: &Tables| {
-            Vec::from_iter(run.steps.iter().map(|step| Outline::of(step, tables, &kept_limits)))
+            Vec::from_iter(run.program.steps.iter().map(|step| Outline::of(step, tables, &kept_limits)))
         };
-        let (theirs, own) = (outlines(&before.dev, &before.dev.tables), outlines(&self.dev, &named_alike));
+        let (theirs, own) = (outlines(&before.dev, &before.dev.program.tables), outlines(&self.dev, &named_alike));
         let pairs = steps::pair([&before.dev, &self.dev], [&theirs, &own]);
         if !pairs
             .iter()
-            .any(|pair| matches!(pair, Pair::Both(_, step) if does_work(&self.dev.steps[*step], &own[*step])))
+            .any(|pair| matches!(pair, Pair::Both(_, step) if does_work(&self.dev.program.steps[*step], &own[*step])))
         {
             return Err(Error(format!(
                 "no step of the dev run ({}) is like one of production's ({}): give the log of the same job, pair its \
@@ -131,40 +133,48 @@ impl Model {
             kept_limits: &kept_limits,
             hinted: &target.hinted,
         };
-        let graft = versions.graft(&pairs, &places, before.dev_slowness / self.dev_slowness);
-        let evidence = Evidence { versions: &versions, production: &before, dev: self, origins: &graft.origins };
+        let mut changed = versions.changed(&pairs, &places, before.dev_slowness / self.dev_slowness);
+        if let Some([own, theirs]) = dates {
+            let moved = [theirs, own].map(|from| changed.program.moved(from, Span::ending(theirs.last, own.days())));
+            for (place, origin) in changed.origins.iter().enumerate() {
+                changed.program.steps[place] = moved[usize::from(origin.is_changed)].steps[place].clone();
+            }
+        }
+        let evidence = Evidence { versions: &versions, production: &before, dev: self, origins: &changed.origins };
         let mut after = Model::of(before.dev.clone(), &[]);
-        after.learned = knowledge::merged(&before.learned, &learned, &graft.counterparts);
-        (after.dev, after.dev_stages) = (graft.recording, evidence.first());
+        after.learned = knowledge::merged(&before.learned, &learned, &changed.counterparts);
+        (after.program, after.dev_stages) = (changed.program, evidence.first());
         let first = after.simulate(&after.scenario(&Volume { rounds: None, ..volume.clone() }, target)?);
         let (stages, likes): (Vec<_>, Vec<_>) = evidence.settled(&after, &first).into_iter().unzip();
         after.dev_stages = stages;
 
-        let mut plan = versions.plan_changes(&pairs, &graft.origins);
+        let mut plan = versions.plan_changes(&pairs, &changed.origins);
         for (stage, like) in after.dev_stages.iter().zip(&likes) {
             let slower =
                 like.and_then(|like| like.slower_code).map(|times| format!("about {times:.0} times as long a row"));
-            let step = Some(after.dev.steps[stage.step].label.as_str());
+            let step = Some(after.program.steps[stage.step].label.as_str());
             plan.extend(
                 slower
                     .map(|text| plan_changes::change(step, "UDF or RDD code", Some("as measured".into()), Some(text))),
             );
         }
         let mut resized = Vec::new();
-        for (table, times) in days.into_iter().map(|(place, times)| (&before.dev.tables.list[place], times)) {
+        for (table, times) in days.into_iter().map(|(place, times)| (&before.dev.program.tables.list[place], times)) {
             let after = format!("{} times as many", (times * 100.0).round() / 100.0);
             plan.push(plan_changes::change(None, "days read", Some(format!("those of {}", table.name)), Some(after)));
-            resized.push((table.name.clone(), Rows::round(table.rows * times)));
+            // A profile of the whole table shows what the other days hold.
+            let is_profiled = dates.is_some() && table.profile.is_some() && !table.is_one_slice();
+            resized.extend((!is_profiled).then(|| (table.name.clone(), Rows::round(table.rows * times))));
         }
         assumptions.splice(0..0, unknown.iter().map(assumptions::unsized_input));
-        assumptions.extend(versions.assumptions(&graft.origins));
-        let changed = after.dev.steps.iter().zip(&graft.origins).filter(|(_, origin)| origin.is_changed);
-        let changed_queries = changed.filter_map(|(step, _)| Some(step.query.as_ref()?.id)).collect();
-        let inputs = before.dev.tables.list.iter().enumerate().filter(|(_, table)| table.is_input());
+        assumptions.extend(versions.assumptions(&changed.origins));
+        let steps = after.program.steps.iter().zip(&changed.origins).filter(|(_, origin)| origin.is_changed);
+        let changed_queries = steps.filter_map(|(step, _)| Some(step.query.as_ref()?.id)).collect();
+        let inputs = before.dev.program.tables.list.iter().enumerate().filter(|(_, table)| table.is_input());
         let unread =
             inputs.filter(|(place, _)| !places.contains(&Some(*place))).map(|(_, table)| table.name.clone()).collect();
         // That production passed on its profile's bad values says nothing of a new expression.
-        for table in [&mut before, &mut after].into_iter().flat_map(|model| &mut model.dev.tables.list) {
+        for table in [&mut before, &mut after].into_iter().flat_map(|model| &mut model.program.tables.list) {
             table.counted &= table.source != Source::Profile;
         }
         (before.is_untried, after.is_untried, after.dev_log) = (true, true, self.dev_log.clone());
@@ -173,7 +183,7 @@ impl Model {
             held: Held::in_run(&before.dev.platform, production),
             production: before,
             volume: as_it_was,
-            origins: graft.origins,
+            origins: changed.origins,
             likes,
             plan,
             unsized_inputs: unknown.into_iter().map(|table| table.name).collect(),
@@ -190,7 +200,7 @@ impl Model {
 
     fn inputs(&self, production: &Run, uses: &[Use], volume: &Volume) -> Result<Inputs, Error> {
         let mut application = Application::of(production, &Reading { keep_limits: true, ..Reading::default() }, true);
-        let (dev, tables) = (&self.dev.tables, &mut application.tables);
+        let (dev, tables) = (&self.dev.program.tables, &mut application.tables);
         tables.list.iter_mut().filter(|table| table.is_input()).for_each(|table| table.source = Source::Log);
         let theirs = Use::all(&application.steps, tables);
         let mut places = inputs::pair(Side { tables: dev, uses }, Side { tables, uses: &theirs }, volume);
@@ -228,7 +238,11 @@ impl Model {
         let unknown = unseen.iter().map(|place| &tables.list[*place]).filter(is_unknown).cloned().collect();
         let sized = tables.in_production(&as_it_was)?;
         *tables = laid_out(Sources { tables: &sized, learned: &Learned::default(), guesses: &Default::default() });
-        Ok(Inputs { application, places, volume: as_it_was, unknown, days, assumptions })
+        let read = places.iter().zip(uses).filter_map(|(place, own)| {
+            Some((tables.list[(*place)?].rows, own.span()?, theirs.get((*place)?)?.span()?))
+        });
+        let dates = read.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, own, theirs)| [own, theirs]);
+        Ok(Inputs { dates, application, places, volume: as_it_was, unknown, days, assumptions })
     }
 }
 

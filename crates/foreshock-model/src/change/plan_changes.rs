@@ -7,9 +7,9 @@ use foreshock_types::Settings;
 use foreshock_types::forecast::PlanChange;
 use foreshock_types::run::first_line;
 
-use super::graft::{Origin, Versions};
 use super::outline::{COLUMNS_READ, COMPUTED, Feature, Outline};
 use super::steps::{Pair, does_work};
+use super::versions::{Origin, Versions};
 use crate::ir::Step;
 use crate::platform::Platform;
 
@@ -93,13 +93,13 @@ impl Versions<'_> {
             let own = match *pair {
                 Pair::Both(before, after) => self.of_step(before, after, is_changed),
                 Pair::Added(step) => {
-                    let (own, outline) = (&self.dev.steps[step], &self.after[step]);
+                    let (own, outline) = (&self.dev.program.steps[step], &self.after[step]);
                     Vec::from_iter(
                         whole_step(own, outline).map(|text| change(Some(&own.label), "step", None, Some(text))),
                     )
                 }
                 Pair::Removed(step) => {
-                    let (own, outline) = (&self.production.steps[step], &self.before[step]);
+                    let (own, outline) = (&self.production.program.steps[step], &self.before[step]);
                     vec![change(Some(&own.label), "step", whole_step(own, outline), None)]
                 }
                 Pair::Kept(_) => Vec::new(),
@@ -112,7 +112,7 @@ impl Versions<'_> {
     }
 
     fn of_step(&self, before: usize, after: usize, is_changed: bool) -> Vec<PlanChange> {
-        let (theirs, own) = (&self.production.steps[before], &self.dev.steps[after]);
+        let (theirs, own) = (&self.production.program.steps[before], &self.dev.program.steps[after]);
         let mut changes = Vec::new();
         if is_changed {
             changes = differences(&own.label, &self.before[before], &self.after[after]);

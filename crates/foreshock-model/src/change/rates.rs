@@ -1,12 +1,12 @@
-//! Gives each stage of the graft its evidence: production's for the work that it did, and dev's for the rest.
+//! Gives each stage of the changed program its evidence: production's for the work that it did, and dev's for the rest.
 
 use std::collections::HashMap;
 
 use foreshock_types::Operator;
 
-use super::graft::{Origin, Versions};
 use super::outline::{Names, Outline};
 use super::steps::{best_pairs, likeness};
+use super::versions::{Origin, Versions};
 use crate::defaults::{OPAQUE_SIGMA, OTHER_MACHINES_SIGMA, PLANNING_S};
 use crate::identity::{Id, hash};
 use crate::ir::{Measured, Node};
@@ -20,7 +20,7 @@ const LEAST_LIKENESS: f64 = 0.15;
 /// A UDF's rate in dev must stand so many standard deviations above production's to count as a change.
 const SLOWER_CODE_SIGMAS: f64 = 3.0;
 
-/// Production's stage that one of the graft's takes after.
+/// Production's stage that one of the changed program's takes after.
 #[derive(Clone, Copy)]
 pub struct Like {
     pub stage: usize,
@@ -62,7 +62,7 @@ fn shows_users_code(stage: &DevStage) -> bool {
 }
 
 impl Evidence<'_> {
-    /// Each step's stages in the run that its plan comes from, with which the graft can first be simulated.
+    /// Each step's stages in the run that its plan comes from, with which the changed program can first be simulated.
     pub fn first(&self) -> Vec<DevStage> {
         let own = |(step, origin): (usize, &Origin)| {
             let stages = match origin.is_changed {
@@ -82,16 +82,16 @@ impl Evidence<'_> {
         self.origins.iter().enumerate().flat_map(own).collect()
     }
 
-    /// The graft's stages, each with its like. `simulation` is of `graft`, which has the stages of [`Self::first`].
-    pub fn settled(&self, graft: &Model, simulation: &Simulation) -> Vec<(DevStage, Option<Like>)> {
+    /// The changed program's stages, each with its like. `simulation` is of `after`, which has the stages of [`Self::first`].
+    pub fn settled(&self, after: &Model, simulation: &Simulation) -> Vec<(DevStage, Option<Like>)> {
         let mut settled = Vec::new();
         for (step, origin) in self.origins.iter().enumerate() {
             let first = settled.len();
             if origin.is_changed {
                 let stages = Vec::from_iter(simulation.stages.iter().filter(|stage| stage.dev_step == step));
-                settled.extend(self.of_changed_step(graft, step, &stages));
+                settled.extend(self.of_changed_step(after, step, &stages));
                 // What an earlier query has done is in no simulation, and must stay out of them.
-                let skipped = of_step(graft, Some(step)).filter(|(_, stage)| stage.skipped);
+                let skipped = of_step(after, Some(step)).filter(|(_, stage)| stage.skipped);
                 settled.extend(skipped.map(|(_, stage)| (stage.clone(), None)));
             } else {
                 settled.extend(of_step(self.production, origin.pair.production()).map(|own| self.kept(own, origin)));
@@ -113,7 +113,7 @@ impl Evidence<'_> {
         (stage, Some(Like { stage: index, is_same: true, slower_code }))
     }
 
-    fn of_changed_step(&self, graft: &Model, step: usize, stages: &[&Stage]) -> Vec<(DevStage, Option<Like>)> {
+    fn of_changed_step(&self, model: &Model, step: usize, stages: &[&Stage]) -> Vec<(DevStage, Option<Like>)> {
         let pair = self.origins[step].pair;
         let names = |outlines: &[Outline], step: Option<usize>| {
             step.map(|step| outlines[step].by_identity()).unwrap_or_default()
@@ -129,7 +129,7 @@ impl Evidence<'_> {
         }
         let likes = best_pairs(scored, [stages.len(), theirs.len()]);
         let settle = |(stage, like): (&&Stage, Option<usize>)| {
-            let own = self.by_dev(graft, step, stage);
+            let own = self.by_dev(model, step, stage);
             let Some((index, ids)) = like.map(|like| &theirs[like]) else { return (own, None) };
             let share = likeness(&work(stage, &after), ids);
             let has_new_code = stage
@@ -144,12 +144,12 @@ impl Evidence<'_> {
     }
 
     /// What dev alone shows of a stage.
-    fn by_dev(&self, graft: &Model, step: usize, stage: &Stage) -> DevStage {
-        let like = stage.dev.map(|(index, _)| &graft.dev_stages[index]);
+    fn by_dev(&self, after: &Model, step: usize, stage: &Stage) -> DevStage {
+        let like = stage.dev.map(|(index, _)| &after.dev_stages[index]);
         let same = like.filter(|_| stage.dev.is_some_and(|(_, is_same)| is_same));
         let slower = self.production.dev_slowness / self.dev.dev_slowness;
         let planning = if stage.parents.is_empty() { 0.0 } else { PLANNING_S * self.production.dev_slowness };
-        let mut opaque = graft.dev.steps[step].opaque.iter().filter(|own| stage.is_opaque && own.key == stage.key);
+        let mut opaque = after.program.steps[step].opaque.iter().filter(|own| stage.is_opaque && own.key == stage.key);
         DevStage {
             key: stage.key,
             step,

@@ -90,7 +90,10 @@ pub fn pair(runs: [&Recording; 2], outlines: [&[Outline]; 2]) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = Vec::new();
     for (step, like) in likes.iter().enumerate() {
         // Dev's loop may have made fewer rounds, and a further round is like its last.
-        let found = production.main_loop.filter(|found| dev.main_loop.is_some() && found.steps().contains(&step));
+        let found = production
+            .program
+            .main_loop
+            .filter(|found| dev.program.main_loop.is_some() && found.steps().contains(&step));
         let round_before = found.and_then(|found| step.checked_sub(found.steps_a_round).filter(|s| *s >= found.start));
         pairs.push(match (like, round_before.map(|earlier| pairs[earlier])) {
             (Some(like), _) => Pair::Both(step, *like),
@@ -98,14 +101,14 @@ pub fn pair(runs: [&Recording; 2], outlines: [&[Outline]; 2]) -> Vec<Pair> {
                 Pair::Both(step, like)
             }
             (None, Some(Pair::Both(..) | Pair::Kept(_))) => Pair::Kept(step),
-            _ if dev.summary.failure.is_some() || !does_work(&production.steps[step], &outlines[0][step]) => {
+            _ if dev.summary.failure.is_some() || !does_work(&production.program.steps[step], &outlines[0][step]) => {
                 Pair::Kept(step)
             }
             _ => Pair::Removed(step),
         });
     }
     let mut place = 0;
-    for step in 0..dev.steps.len() {
+    for step in 0..dev.program.steps.len() {
         place = pairs.iter().rposition(|pair| pair.dev() == Some(step)).map_or_else(
             || {
                 pairs.insert(place, Pair::Added(step));
@@ -123,9 +126,9 @@ fn gap(steps: &[Step], step: usize) -> Option<f64> {
     Some((steps[step].start - ended).max(0.0))
 }
 
-/// Each pair's start and end, and the seconds by which the last moves. Only gaps and overlaps matter: production's stay,
+/// Each pair's start and end. Only gaps and overlaps matter: production's stay,
 /// an added step brings its gap from dev, times `slower`, and a removed one takes its own away.
-pub fn times(pairs: &[Pair], production: &[Step], dev: &[Step], slower: f64) -> (Vec<(f64, f64)>, f64) {
+pub fn times(pairs: &[Pair], production: &[Step], dev: &[Step], slower: f64) -> Vec<(f64, f64)> {
     let (mut shift, mut ended) = (0.0, production.first().map_or(0.0, |first| first.start));
     let mut times = Vec::new();
     for pair in pairs {
@@ -144,7 +147,7 @@ pub fn times(pairs: &[Pair], production: &[Step], dev: &[Step], slower: f64) -> 
         });
         ended = times.last().map_or(ended, |(_, end)| ended.max(*end));
     }
-    (times, shift)
+    times
 }
 
 #[cfg(test)]
@@ -159,15 +162,15 @@ mod tests {
     fn a_removed_step_takes_its_time_and_its_gap_away() {
         let production = steps(&[(5.0, 10.0), (12.0, 30.0), (31.0, 40.0)]);
         let pairs = [Pair::Kept(0), Pair::Removed(1), Pair::Kept(2)];
-        let (times, shift) = times(&pairs, &production, &[], 1.0);
-        assert_eq!((times[2], shift), ((11.0, 20.0), -20.0));
+        let times = times(&pairs, &production, &[], 1.0);
+        assert_eq!(times[2], (11.0, 20.0));
     }
 
     #[test]
     fn an_added_step_brings_its_gap_at_productions_speed() {
         let (production, dev) = (steps(&[(5.0, 10.0), (12.0, 30.0)]), steps(&[(1.0, 2.0), (3.0, 4.0), (5.0, 6.0)]));
         let pairs = [Pair::Both(0, 0), Pair::Added(1), Pair::Both(1, 2)];
-        assert_eq!(times(&pairs, &production, &dev, 2.0), (vec![(5.0, 10.0), (12.0, 12.0), (14.0, 32.0)], 2.0));
+        assert_eq!(times(&pairs, &production, &dev, 2.0), vec![(5.0, 10.0), (12.0, 12.0), (14.0, 32.0)]);
     }
 
     #[test]

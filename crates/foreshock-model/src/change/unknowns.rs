@@ -6,11 +6,12 @@ use foreshock_types::Millis;
 use foreshock_types::forecast::{Forecast, Unknown};
 
 use super::Baseline;
-use super::effect::{Runs, anchored};
+use super::effect::Runs;
 use crate::defaults::{GUESSES_ALONE, OTHER_DATA_GROWTH, TASKS_SHOWING_SKEW, TIME_TOLERANCE};
 use crate::model::Model;
 use crate::request::Target;
 use crate::scenario::Scenario;
+use crate::simulate::anchored;
 use crate::statistics::{Shift, Subject};
 use crate::uncertainty::{Rests, Spread, Words};
 

@@ -3,9 +3,11 @@
 //! Prices start from priors that were fitted on micro-pipelines. Dev runs then move the machine's speed, and each
 //! stage's own rate, as far as their evidence warrants.
 
+mod spending;
 mod timed;
 mod warm_up;
 
+pub use self::spending::{Spending, Used};
 pub use self::timed::Timed;
 pub use self::warm_up::Warmth;
 use crate::platform::Platform;

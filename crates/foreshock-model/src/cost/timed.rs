@@ -27,6 +27,8 @@ pub struct Timed {
     pub longest_s: f64,
     /// How far dev's largest task was above its mean, in rows.
     pub most_uneven_rows: f64,
+    /// What multiplies the prior seconds of work for each row, of the user's code, and of work for each task.
+    pub rates: [f64; 3],
     pub submitted: f64,
     pub completed: f64,
 }
@@ -66,6 +68,7 @@ impl Timed {
             most_uneven_rows: dev
                 .map_or(1.0, |dev| (dev.most_fetched_rows * dev.tasks as f64 / dev.fetched_rows.max(1.0)).max(1.0)),
             each_s,
+            rates: [rates.growing.value, rates.opaque.value, rates.fixed].map(|rate| rate * slowness),
             ..Timed::default()
         }
     }
@@ -96,6 +99,6 @@ impl Timed {
             &mut self.median_s,
             &mut self.longest_s,
         ];
-        self.each_s.iter_mut().chain(totals).for_each(|seconds| *seconds *= factor);
+        self.each_s.iter_mut().chain(totals).chain(&mut self.rates).for_each(|seconds| *seconds *= factor);
     }
 }

@@ -10,7 +10,7 @@ pub use self::compress::Stream;
 pub use self::hashed_relation::{broadcast_bytes, keys_of, packs_into_long, relation_bytes};
 pub use self::memory::misses;
 pub use self::shuffle::{Shuffle, partition_of};
-pub use self::task::{Cache, Environment, Flow, Partitions, Task, Tasks, total};
+pub use self::task::{Cache, Environment, Flow, Partitions, Spent, Task, Tasks, total};
 
 #[cfg(test)]
 mod tests;

@@ -12,6 +12,7 @@ use crate::functions::add_work;
 use crate::identity::Id;
 use crate::ir::Tables;
 use crate::platform::{Platform, Rules};
+use crate::prices::Seconds;
 use crate::statistics::Relation;
 use crate::work::{Amounts, Work};
 
@@ -36,6 +37,8 @@ pub struct Partitions {
 pub struct Tasks {
     pub count: u64,
     pub work: Amounts,
+    /// What each operator adds to that work and to the peak.
+    pub operators: Vec<Spent>,
     pub input_rows: f64,
     pub input_bytes: f64,
     /// Rows from a reliable checkpoint, which Spark does not count as input.
@@ -61,7 +64,24 @@ pub struct Tasks {
     pub unevenness: f64,
 }
 
+/// What one operator takes of a task, its inputs aside.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spent {
+    /// Its identity.
+    pub operator: Id,
+    /// At the prior prices.
+    pub seconds: Seconds,
+    pub bytes: f64,
+}
+
 impl Tasks {
+    /// Gives `operator` the work for each row that no other has.
+    pub fn spend_the_rest(&mut self, operator: Id) {
+        let spent: f64 = self.operators.iter().map(|own| own.seconds.growing).sum();
+        let seconds = Seconds { growing: (Seconds::of(&self.work).growing - spent).max(0.0), ..Seconds::default() };
+        self.operators.push(Spent { operator, seconds, bytes: 0.0 });
+    }
+
     pub fn new(count: u64) -> Tasks {
         let mut tasks = Tasks { count, unevenness: 1.0, ..Tasks::default() };
         (tasks.work[Work::Task], tasks.work[Work::LaunchTask]) = (1.0, 1.0);
@@ -103,6 +123,8 @@ pub struct Flow {
     pub rows: f64,
     /// Those of its largest hot key.
     pub hot: f64,
+    /// Whether that key is null.
+    pub is_null: bool,
     /// What a row takes once compressed, if it came through a shuffle.
     pub stored_bytes: Option<f64>,
 }
@@ -131,18 +153,25 @@ pub struct Task<'a> {
     pub held: f64,
     /// Whether the aggregate in hand feeds its final one directly, and so holds whole groups.
     pub holds_whole_groups: bool,
+    /// What the operator in hand has taken so far, and the part of the peak that others have.
+    pub spent: Seconds,
+    pub spent_bytes: f64,
     pub totals: Tasks,
 }
 
 impl Task<'_> {
     pub fn add(&mut self, work: Work, amount: f64) {
         self.totals.work[work] += amount;
+        self.spent.add(work, amount);
     }
 
     pub fn evaluate<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>, input: &Relation, rows: f64) {
         let mut each = Amounts::default();
         expressions.into_iter().for_each(|expr| add_work(&mut each, expr, input));
         self.totals.work.add(&each, rows);
+        let each = Seconds::of(&each);
+        self.spent.growing += each.growing * rows;
+        self.spent.opaque += each.opaque * rows;
     }
 
     /// Copies rows into `UnsafeRow`s.

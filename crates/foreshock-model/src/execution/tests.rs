@@ -54,6 +54,8 @@ fn after(platform: &Platform, allowed: f64, work: impl FnOnce(&mut Task)) -> Tas
     let environment =
         Environment { platform, rules, tables, shuffles: HashMap::new(), caches: HashMap::new(), is_replay: false };
     let mut task = Task {
+        spent: Default::default(),
+        spent_bytes: 0.0,
         environment: &environment,
         partitions: &Partitions::default(),
         share: 1.0,

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use foreshock_types::forecast::{DataSetForecast, DataSetKind, Input, StepForecast, TableChange};
 use foreshock_types::{Bytes, Operator, Rows};
 
-use crate::calibrate::Recording;
 use crate::ir::{Node, Reads, Table};
 use crate::operators::{Effect, cached_row_bytes};
+use crate::program::Program;
 use crate::simulate::Simulation;
 
 fn size(table: &Table) -> (Option<Bytes>, Option<u64>) {
@@ -35,7 +35,7 @@ pub fn inputs(simulation: &Simulation) -> Vec<Input> {
     listed.map(input).collect()
 }
 
-pub fn graph(simulation: &Simulation, dev: &Recording) -> (Vec<StepForecast>, Vec<DataSetForecast>) {
+pub fn graph(simulation: &Simulation, program: &Program) -> (Vec<StepForecast>, Vec<DataSetForecast>) {
     let data_set = |table: &Table| DataSetForecast {
         name: table.name.clone(),
         kind: table.kind,
@@ -49,7 +49,7 @@ pub fn graph(simulation: &Simulation, dev: &Recording) -> (Vec<StepForecast>, Ve
     let mut data_sets: Vec<DataSetForecast> = simulation.tables.list.iter().map(data_set).collect();
     let (mut caches, mut steps) = (HashMap::new(), Vec::new());
     for (index, turn) in simulation.turns.iter().enumerate().filter(|(_, turn)| turn.runs) {
-        let (step, all) = (&dev.steps[turn.step], &simulation.stages);
+        let (step, all) = (&program.steps[turn.step], &simulation.stages);
         let own = all.partition_point(|stage| stage.step < index)..all.partition_point(|stage| stage.step <= index);
         let mut makes = Vec::from_iter(step.query.as_ref().and_then(|query| query.makes));
         for cached in all[own.clone()].iter().flat_map(|stage| &stage.fills) {

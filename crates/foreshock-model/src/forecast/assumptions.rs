@@ -50,7 +50,7 @@ impl Model {
         if let Some(failure) = &self.dev.summary.failure {
             said.push(format!("The dev run failed ({}), so what it did not reach is left out.", failure.kind));
         }
-        for table in &self.dev.tables.list {
+        for table in &self.program.tables.list {
             said.extend(table.cut_rows.map(|rows| {
                 format!(
                     "Dev's limit or sample of {} rows of {} is lifted; --keep-limits keeps it.",
@@ -63,7 +63,7 @@ impl Model {
             tables.iter().filter(|table| table.source == Source::Dev).map(|table| table.name.as_str()).collect();
         said.extend((!unchanged.is_empty()).then(|| format!("As large as in dev: {}.", unchanged.join(", "))));
         said.extend(
-            self.dev
+            self.program
                 .main_loop
                 .filter(|found| found.rounds > 2 || found.steps_a_round > 1 || scenario.rounds.is_some())
                 .map(|found| match scenario.rounds {
@@ -96,7 +96,7 @@ impl Model {
             format!("The profile of {names} is from metadata, which shows no hot keys and no malformed values, and only estimates distinct ones.")
         }));
         said.extend(unproved_keys(simulation).map(|keys| format!("The rows of joins and groups rest on {keys}.")));
-        let mismatched = self.dev.tables.list.iter().filter(|table| table.profile.is_some() && !table.counted);
+        let mismatched = self.program.tables.list.iter().filter(|table| table.profile.is_some() && !table.counted);
         said.extend(names(mismatched).map(|names| {
             format!("Dev read more rows of {names} than its profile holds, so that profile is only a guide.")
         }));
@@ -153,7 +153,7 @@ impl Model {
             );
         }
         if let Some(engine) =
-            ENGINES.iter().find(|engine| self.dev.operators().iter().any(|node| node.op.name.starts_with(**engine)))
+            ENGINES.iter().find(|engine| self.program.operators().iter().any(|node| node.op.name.starts_with(**engine)))
         {
             let basis = if is_planned { "Spark's own prices" } else { "dev's alone" };
             said.push(format!(
@@ -252,7 +252,7 @@ pub(super) fn blind_spots(simulation: &Simulation, scenario: &Scenario, dev: &Re
                     _ => {}
                 });
                 let grows = |name: &str| {
-                    scenario.tables.named(name).zip(dev.tables.named(name)).is_some_and(|(table, then)| {
+                    scenario.tables.named(name).zip(scenario.program.tables.named(name)).is_some_and(|(table, then)| {
                         (dev.is_planned || table.rows > then.used_rows()) && !table.is_scanned()
                     })
                 };

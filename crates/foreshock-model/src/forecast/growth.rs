@@ -29,7 +29,7 @@ impl Model {
             .tables
             .list
             .iter()
-            .zip(&self.dev.tables.list)
+            .zip(&self.program.tables.list)
             .map(|(table, dev)| table.is_input() && table.rows != dev.rows)
             .collect();
         let at = |multiple: f64| {

@@ -3,14 +3,18 @@
 mod application;
 mod assumptions;
 mod growth;
+mod operators;
+mod other_days;
 mod outline;
 mod why;
 
 use foreshock_types::Bytes;
 use foreshock_types::forecast::{Forecast, Hazard, Quantities, TargetCluster};
 
+pub use self::operators::operators;
 pub use self::outline::signature_text;
 use crate::model::Model;
+use crate::program::RunDays;
 use crate::request::{Error, Target, Volume};
 use crate::scenario::Scenario;
 use crate::simulate::Simulation;
@@ -24,20 +28,22 @@ impl Model {
         let likeliest = &spread.likeliest;
         check_factors(&scenario, likeliest)?;
         let dev = Quantities::from(&self.dev.summary);
-        let growth = scenario.tables.total_rows().max(1.0) / self.dev.tables.total_rows().max(1.0);
+        let growth = scenario.tables.total_rows().max(1.0) / self.program.tables.total_rows().max(1.0);
         let slots = f64::from(self.dev.summary.slots.max(1)) / f64::from(likeliest.slots.max(1));
         let linear = Quantities {
             duration_s: dev.duration_s * growth * slots,
             ..Quantities::from_fn(|place| dev.into_array()[place] * growth)
         };
         let platform = &scenario.platform;
-        let (steps, data_sets) = application::graph(likeliest, &self.dev);
+        let (steps, data_sets) = application::graph(likeliest, &self.program);
         let checked = self.self_check(volume.profile.is_some() || !volume.rows.is_empty() || !volume.bytes.is_empty());
         let mut hazards = spread.hazards(self);
         hazards.extend(assumptions::blind_spots(likeliest, &scenario, &self.dev));
         let mut unknowns = Vec::from_iter(checked.unknowns());
         unknowns.extend(self.unknowns(&scenario, target, &spread, &hazards));
         checked.qualify(&mut hazards);
+        let (ledger, days) = (likeliest.ledger(), self.run_days(volume, &scenario.tables)?);
+        hazards.extend(ledger.hazards().into_iter().map(|(hazard, _)| hazard));
         let forecast = Forecast {
             format_version: Forecast::FORMAT_VERSION,
             name: self.dev.name.clone(),
@@ -55,11 +61,15 @@ impl Model {
             },
             summary: outline::summary(likeliest),
             stages: outline::stages(&spread),
-            operators: outline::operators(likeliest),
+            operators: operators(likeliest.plans(), &ledger, &likeliest.tables),
+            other_days: days.iter().flat_map(|days| self.other_days(&scenario, days)).collect(),
             steps,
             data_sets,
             growth: self.growth(&scenario, likeliest),
-            assumptions: self.assumptions(&scenario, target, &spread),
+            assumptions: (days.iter().map(RunDays::assumption))
+                .chain(other_days::rows_meant(likeliest))
+                .chain(self.assumptions(&scenario, target, &spread))
+                .collect(),
             unknowns,
             self_check: checked.report,
             ..Forecast::default()

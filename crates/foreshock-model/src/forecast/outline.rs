@@ -1,12 +1,10 @@
-//! A simulation's stages and plans, in the types that are stored and shown.
+//! A simulation's stages, in the types that are stored and shown.
 
-use foreshock_types::forecast::{OperatorForecast, PartitionSizes, StageForecast};
-use foreshock_types::plan::LimitKind;
+use foreshock_types::forecast::{PartitionSizes, StageForecast};
 use foreshock_types::timeline::{length, union};
-use foreshock_types::{Bytes, Millis, Operator, Place, Rows, StageSummary, Summary, Timestamp};
+use foreshock_types::{Bytes, Millis, Place, Rows, StageSummary, Summary, Timestamp};
 
 use crate::identity::Id;
-use crate::ir::{Node, Tables};
 pub use crate::operators::label;
 use crate::simulate::Simulation;
 use crate::stages::Stage;
@@ -84,42 +82,4 @@ pub fn stages(spread: &Spread) -> Vec<StageForecast> {
         partitions: partitions(stage),
     };
     spread.likeliest.stages.iter().enumerate().map(stage).collect()
-}
-
-pub fn operators(simulation: &Simulation) -> Vec<OperatorForecast> {
-    let mut list = Vec::new();
-    simulation.plans().for_each(|(query, plan)| add_operator(query, plan, 0, false, &simulation.tables, &mut list));
-    list
-}
-
-/// `is_partial` says that the rows below depend on the tasks.
-fn add_operator(
-    query: u64,
-    node: &Node,
-    depth: u32,
-    is_partial: bool,
-    tables: &Tables,
-    list: &mut Vec<OperatorForecast>,
-) {
-    let is_shown = !matches!(node.operator(), Operator::Project(_) | Operator::Reused(_));
-    let is_for_each_task = matches!(
-        node.operator(),
-        Operator::GroupLimit { partial: true, .. } | Operator::Limit { kind: LimitKind::Local, .. }
-    );
-    let has_rows = !is_partial && !is_for_each_task && !node.is_plumbing();
-    list.extend(is_shown.then(|| OperatorForecast {
-        query,
-        depth,
-        label: label(node, tables),
-        signature: signature_text(node.op.signature),
-        is_landmark: node.is_landmark(),
-        dev_rows: node.op.metrics.rows.filter(|_| has_rows).map(Rows::round),
-        rows: has_rows.then(|| Rows::round(node.rows())),
-        change: node.op.change.map(|change| change.to_string()),
-    }));
-    let is_partial = node.op.merges || is_partial && node.is_plumbing();
-    node.children
-        .iter()
-        .chain(node.own_subqueries())
-        .for_each(|child| add_operator(query, child, depth + u32::from(is_shown), is_partial, tables, list));
 }

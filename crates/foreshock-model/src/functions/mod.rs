@@ -14,9 +14,9 @@ use foreshock_types::{DataType, Expr};
 pub use self::cast::MICROS_A_DAY;
 use self::results::Call;
 pub use self::results::element_of;
-pub use self::table::is_udf;
 use crate::statistics::{Column, Entity, Keys, Relation};
 use crate::work::{Amounts, Work};
+pub use foreshock_types::expr::is_udf;
 
 pub fn evaluate(expr: &Expr, input: &Relation) -> Rc<Column> {
     let mut column = match expr {

@@ -1,5 +1,6 @@
 //! The one table of scalar functions. To add a function, add its name to a row, or add a row.
 
+use foreshock_types::expr::is_udf;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -99,10 +100,6 @@ const FUNCTIONS: &[Function] = &[
 
 const USER_DEFINED: Function = row("", Cost::Of(Work::UdfRow), r::other);
 const UNLISTED: Function = row("", USUAL, r::other);
-
-pub fn is_udf(name: &str) -> bool {
-    name.contains("udf") || name.starts_with("invoke")
-}
 
 pub fn function(name: &str) -> &'static Function {
     static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {

@@ -4,6 +4,7 @@
 mod batches;
 mod casts;
 mod changes;
+mod costly;
 mod drift;
 mod driver;
 mod executor;
@@ -24,7 +25,9 @@ use foreshock_types::usage::Risk;
 use foreshock_types::{Expr, FailureKind, Place};
 
 pub use self::casts::limit_of;
+pub use self::costly::{Ledger, distinct_counts, work_of};
 pub use self::drift::{earliest_written, udf_arguments};
+pub use self::slowness::straggler;
 use crate::cost::Timed;
 use crate::defaults::LEAST_COST_SHARE;
 use crate::ir::{Node, Tables};
@@ -119,8 +122,11 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
         }
         found.extend(watch.collected_by_code(stage).map(|hazard| (index, hazard)));
         found.extend(watch.schema_inference(stage, &timed[index]).map(|hazard| (index, hazard)));
-        found
-            .extend(slowness::of_stage(stage, &timed[index], watch.platform).into_iter().map(|hazard| (index, hazard)));
+        found.extend(
+            slowness::of_stage(stage, &timed[index], watch.platform, watch.tables)
+                .into_iter()
+                .map(|hazard| (index, hazard)),
+        );
     }
     merge_unchecked(&mut found);
     found.sort_by(|a, b| timed[a.0].submitted.total_cmp(&timed[b.0].submitted));

@@ -5,10 +5,11 @@ use foreshock_types::plan::{Exchange, Join, Partitioning};
 use foreshock_types::{Bytes, FailureKind, Millis, Operator, Place, Rows};
 
 use super::{Check, hazard, hot_key};
-use crate::cost::Timed;
+use crate::cost::{Spending, Timed};
 use crate::defaults::{EXPLOSION, MOST_DISK_A_CORE, STRAGGLING};
-use crate::ir::Node;
-use crate::operators::rule;
+use crate::execution::Tasks;
+use crate::ir::{Node, Tables};
+use crate::operators::{label, rule};
 use crate::platform::{Platform, Rules};
 use crate::prices::Seconds;
 use crate::stages::{Limit, Stage, at};
@@ -66,8 +67,34 @@ fn keyed_place(stage: &Stage) -> Place {
     shuffled.filter(|_| stage.place.column.is_none()).unwrap_or_else(|| stage.place.clone())
 }
 
+/// The task with a hot key that takes longest, at the operator that needs that key's rows together.
+pub fn straggler(stage: &Stage, timed: &Timed, platform: &Platform, tables: &Tables) -> Option<Hazard> {
+    let with_hot_keys = stage.tasks.iter().zip(timed.each_s.iter().copied()).filter(|(tasks, _)| tasks.hot.is_some());
+    let (tasks, takes) = with_hot_keys.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let ((key, rows), spending) = (tasks.hot.clone()?, Spending::of_tasks([(tasks, 1.0)], timed.rates));
+    // What needs the key's rows together after a join would still get them all in one task, were the join mended.
+    let keyed = stage.nodes.iter().filter_map(|node| Some((node, rule(node).spreading_keys(node)?)));
+    let keyed = keyed.filter(|(node, _)| node.broadcast_side().is_none());
+    let weight = |node: &Node| {
+        (!matches!(node.operator(), Operator::Join(_)), (spending.seconds(&[node.op.identity]) * 1e3) as u64)
+    };
+    let blamed = keyed.rev().max_by_key(|(node, _)| weight(node));
+    let kind = HazardKind::Straggler {
+        key,
+        rows: Rows::round(rows),
+        takes: Millis::from_seconds(takes),
+        typical: Millis::from_seconds(timed.median_s),
+        is_join: blamed.is_some_and(|(node, _)| matches!(node.operator(), Operator::Join(_))),
+        spender: spending.most(&stage.nodes).map(|(node, seconds)| (label(node, tables), (seconds / takes).min(1.0))),
+    };
+    let place =
+        blamed.map_or_else(|| keyed_place(stage), |(node, keys)| at(&stage.place, &node.op.name, keys, node.input()));
+    let slots = f64::from(platform.slots());
+    Some(costing(kind, &place, (takes - timed.run_s / slots).max((takes - timed.median_s) / slots)))
+}
+
 /// What shows only once a stage's tasks have their times.
-pub fn of_stage(stage: &Stage, timed: &Timed, platform: &Platform) -> Vec<Hazard> {
+pub fn of_stage(stage: &Stage, timed: &Timed, platform: &Platform, tables: &Tables) -> Vec<Hazard> {
     let (slots, count) = (platform.slots(), stage.busy_tasks());
     let spread_s = timed.run_s / f64::from(slots);
     let mut found = Vec::new();
@@ -99,26 +126,9 @@ pub fn of_stage(stage: &Stage, timed: &Timed, platform: &Platform) -> Vec<Hazard
             Seconds::of_kind(Work::SpillByte, stage.work()[Work::SpillByte]) / count.min(slots.into()) as f64,
         ));
     }
-    let hottest = stage
-        .tasks
-        .iter()
-        .zip(&timed.each_s)
-        .filter(|(tasks, _)| tasks.hot.is_some())
-        .max_by(|a, b| a.1.total_cmp(b.1));
-    if let Some(((key, rows), takes)) = hottest.and_then(|(tasks, seconds)| Some((tasks.hot.clone()?, *seconds)))
-        && takes > STRAGGLING * timed.median_s
-    {
-        // What needs the key's rows together after a join would still get them all in one task, were the join mended.
-        let keyed =
-            Vec::from_iter(stage.nodes.iter().filter_map(|node| Some((node, rule(node).spreading_keys(node)?))));
-        let is_a_join = |node: &Node| matches!(node.operator(), Operator::Join(_));
-        let later = keyed.iter().find(|(node, _)| !is_a_join(node)).filter(|_| is_a_join(keyed[0].0));
-        let place =
-            later.map_or(stage.place.clone(), |(node, keys)| at(&stage.place, &node.op.name, keys, node.input()));
-        let is_join = later.is_none() && keyed.first().is_some_and(|(node, _)| is_a_join(node));
-        let (rows, typical) = (Rows::round(rows), Millis::from_seconds(timed.median_s));
-        let kind = HazardKind::Straggler { key, rows, takes: Millis::from_seconds(takes), typical, is_join };
-        found.push(costing(kind, &place, (takes - spread_s).max((takes - timed.median_s) / f64::from(slots))));
+    let straggles = |(tasks, takes): (&Tasks, &f64)| tasks.hot.is_some() && *takes > STRAGGLING * timed.median_s;
+    if stage.tasks.iter().zip(&timed.each_s).any(straggles) {
+        found.extend(straggler(stage, timed, platform, tables));
     }
     let idle_s = timed.longest_s - spread_s;
     let rows = Rows::round(stage.total(|tasks| tasks.input_rows + tasks.fetched_rows));

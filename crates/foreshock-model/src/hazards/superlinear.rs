@@ -10,7 +10,7 @@ use super::slowness::costing;
 use super::{Check, hazard};
 use crate::defaults::{EXPLOSION, LEAST_FRAME_ROWS, MANY_COPIES, MOST_LOOPED_VALUES, PLAN_GROWTH, WIDE_PIVOT_VALUES};
 use crate::ir::Node;
-use crate::operators::{FRAME_ROW, frame_rows};
+use crate::operators::{FRAME_ROW, UPDATES_A_FRAME_ROW, frame_rows};
 use crate::prices::Seconds;
 use crate::stages::at;
 use crate::statistics::Basis;
@@ -56,9 +56,10 @@ impl Check<'_> {
         let (input, grouping) = (node.input(), node.output.grouping()?);
         let (largest, mean) = (grouping.largest().1, input.rows() / grouping.groups.max(1.0));
         let in_frames = |rows: f64| frame_rows(moving_frames, order, input, rows);
-        let seconds = self
-            .shared(FRAME_ROW, input.rows() * in_frames(mean))
-            .max(Seconds::of_kind(FRAME_ROW, largest * in_frames(largest)));
+        let seconds = UPDATES_A_FRAME_ROW
+            * self
+                .shared(FRAME_ROW, input.rows() * in_frames(mean))
+                .max(Seconds::of_kind(FRAME_ROW, largest * in_frames(largest)));
         let kind = HazardKind::MovingFrame {
             rows: Rows::round(in_frames(largest) / moving_frames.len() as f64),
             is_following: moving_frames.contains(&Frame::Following),

@@ -13,6 +13,8 @@ pub struct Measured {
     /// Those that had rows to work on.
     pub busy_tasks: u64,
     pub run_s: f64,
+    /// The part of that on no CPU of the JVM's, and waiting for no shuffle.
+    pub waiting_s: f64,
     /// The time that its tasks held their slots without running.
     pub launch_s: f64,
     pub input_rows: f64,
@@ -50,6 +52,10 @@ impl Measured {
             tasks: tasks.len().max(1) as u64,
             busy_tasks: if busy == 0 { tasks.len().max(1) } else { busy } as u64,
             run_s: sum(|task| task.run_ms.into()) / 1000.0,
+            waiting_s: sum(|task| {
+                u64::from(task.run_ms)
+                    .saturating_sub([task.cpu_ms, task.gc_ms, task.fetch_wait_ms].map(u64::from).iter().sum())
+            }) / 1000.0,
             launch_s: sum(|task| task.duration_ms.saturating_sub(task.run_ms).into()) / 1000.0,
             input_rows: sum(|task| task.input_rows.0),
             input_bytes: sum(|task| task.input_bytes.0),

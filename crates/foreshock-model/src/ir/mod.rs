@@ -1,6 +1,7 @@
 //! An application as one graph: its steps, their plans of typed operators, and the data sets between them.
 
 mod address;
+mod altered;
 mod application;
 mod catalog;
 mod change;
@@ -14,6 +15,7 @@ mod production;
 mod table;
 
 pub use self::address::Address;
+pub use self::altered::{Altered, Scatter};
 pub use self::application::{Application, Opaque, QueryPlans, Reads, Step};
 pub use self::change::Change;
 pub use self::given::Given;

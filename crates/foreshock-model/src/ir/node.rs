@@ -64,6 +64,8 @@ pub struct Op {
     pub local_read: bool,
     /// How it differs from dev's plan.
     pub change: Option<Change>,
+    /// What a fix that is being tried has done to it.
+    pub altered: Option<super::Altered>,
 }
 
 /// A plan that an operator needs before it can run.
@@ -138,6 +140,7 @@ impl Node {
             is_filled: false,
             local_read: false,
             change: None,
+            altered: None,
         };
         let given = |child: &Node| (child.output.clone(), child.facts.clone(), child.size_in_bytes);
         let (output, facts, size_in_bytes) = children.first().map(given).unwrap_or_default();
@@ -251,6 +254,11 @@ impl Node {
     /// The rows that a run counted of it, or of the nearest operator below that counts them.
     pub fn first_count(&self) -> Option<f64> {
         self.op.metrics.rows.or_else(|| self.children.first()?.first_count())
+    }
+
+    /// What stands for an operator's identity in the work of caching its rows, where a stage does nothing else.
+    pub fn filling(&self) -> Id {
+        hash("cache", [self.op.content])
     }
 
     pub fn added(mut self) -> Node {

@@ -10,7 +10,7 @@ use super::{Context, Placement, Rule, label_by};
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions;
-use crate::ir::{Node, Tables};
+use crate::ir::{Node, Scatter, Tables};
 use crate::learned::{Learned, Width};
 use crate::statistics::{Column, Relation};
 use crate::work::Work;
@@ -97,13 +97,18 @@ impl Rule<'_> for &Exchange {
             let remote = 1.0 - 1.0 / f64::from(platform.executors);
             task.add(Work::WaitSecond, bytes * remote * task.neighbours / platform.network);
         }
-        Flow { rows, hot, stored_bytes: Some(shuffle.stored_row_bytes) }
+        Flow {
+            rows,
+            hot,
+            is_null: largest.is_some_and(|(key, ..)| key.is_null()),
+            stored_bytes: Some(shuffle.stored_row_bytes),
+        }
     }
 
     fn placement(&self, node: &Node) -> Placement {
         match &self.partitioning {
             Partitioning::Range(keys) => Placement { is_ranged: true, ..Placement::hashed(keys.clone()) },
-            Partitioning::Hash(keys) if !node.op.local_read => Placement::hashed(keys.clone()),
+            Partitioning::Hash(keys) if !node.op.local_read => Placement::hashed(Scatter::with_salt(node, keys)),
             _ => Placement::default(),
         }
     }

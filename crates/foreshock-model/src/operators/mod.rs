@@ -41,8 +41,9 @@ pub use self::effect::Effect;
 pub use self::exposure::Exposure;
 pub use self::filter::bloom_filter_bytes;
 pub use self::partitioning::{Distribution, Placement};
+pub use self::python::udf_names;
 pub use self::scan::{Search, is_small, listed_bytes, source_profile, target_file_bytes};
-pub use self::window::{FRAME_ROW, frame_rows};
+pub use self::window::{FRAME_ROW, UPDATES_A_FRAME_ROW, frame_rows};
 pub use self::write::folders_of;
 use crate::execution::{Flow, Task};
 use crate::facts::Facts;
@@ -198,7 +199,12 @@ fn label_by(node: &Node, keys: &[Expr]) -> String {
 
 /// Follows a task's rows up to and through `node`.
 pub fn run(node: &Node, task: &mut Task) -> Flow {
-    rule(node).run(node, task)
+    let above = std::mem::take(&mut task.spent);
+    let flow = rule(node).run(node, task);
+    let seconds = std::mem::replace(&mut task.spent, above);
+    let bytes = task.totals.peak_bytes - std::mem::replace(&mut task.spent_bytes, task.totals.peak_bytes);
+    task.totals.operators.push(crate::execution::Spent { operator: node.op.identity, seconds, bytes });
+    flow
 }
 
 /// A task's rows into `node`, and those that come out if it keeps its usual share of them.

@@ -51,6 +51,16 @@ impl Rule<'_> for Project<'_> {
         placement(&node.children[0]).with_aliases(self.0)
     }
 
+    fn label(&self, _: &Node, _: &crate::ir::Tables) -> String {
+        let computed =
+            self.0.iter().filter(|expr| matches!(expr, Expr::Alias(value, _) if value.attribute().is_none()));
+        format!(
+            "Project {}",
+            Vec::from_iter(computed.filter_map(Expr::attribute).map(|name| Expr::Column(name.clone()).to_string()))
+                .join(", ")
+        )
+    }
+
     fn is_empty_without(&self, _: usize) -> bool {
         true
     }

@@ -13,10 +13,11 @@ use crate::execution::{Flow, Task};
 use crate::facts::Facts;
 use crate::functions::keys;
 use crate::identity::{Id, hash};
-use crate::ir::{Node, Tables};
+use crate::ir::{Altered, Node, Tables};
 use crate::learned::{Learned, Lesson, Shown, Width};
 use crate::statistics::{Basis, Column, Detail, Entity, Grouping, Relation};
 use crate::work::Work;
+use foreshock_types::plan::Operator;
 
 pub struct Python<'a> {
     pub kind: PythonKind,
@@ -83,7 +84,20 @@ impl<'a> Rule<'a> for Python<'a> {
     fn run(&self, node: &Node, task: &mut Task) -> Flow {
         let ((flow, made), input) = (through(node, task), node.input());
         let calls = self.functions.len().max(1) as f64;
-        task.add(if self.kind == PythonKind::Pickled { Work::PickledRow } else { Work::ArrowRow }, flow.rows * calls);
+        let (pickled, in_batches) = match node.op.altered {
+            Some(Altered::Native) => {
+                task.evaluate(
+                    &Vec::from_iter(self.functions.iter().map(|call| built_in(call, input))),
+                    input,
+                    flow.rows,
+                );
+                return made;
+            }
+            Some(Altered::Arrow(own_code)) => (own_code, 1.0),
+            _ => (f64::from(self.kind == PythonKind::Pickled), f64::from(self.kind != PythonKind::Pickled)),
+        };
+        task.add(Work::PickledRow, flow.rows * calls * pickled);
+        task.add(Work::ArrowRow, flow.rows * calls * in_batches);
         let arguments =
             self.functions.iter().flat_map(Expr::columns).map(|argument| 8.0 + input.column(argument).width());
         task.add(Work::PythonByte, flow.rows * arguments.sum::<f64>());
@@ -102,6 +116,11 @@ impl<'a> Rule<'a> for Python<'a> {
         (!self.keys.is_empty()).then_some(self.keys)
     }
 
+    fn label(&self, node: &Node, _: &Tables) -> String {
+        let by = if self.keys.is_empty() { node.op.name.clone() } else { super::label_by(node, self.keys) };
+        format!("{by} {}", udf_names(node).join(", ")).trim_end().to_owned()
+    }
+
     fn word(&self, _: &Node, _: &Tables) -> Option<String> {
         Some("python".into())
     }
@@ -117,6 +136,23 @@ impl Python<'_> {
         let (made, given) = node.op.metrics.rows.zip(node.children[0].first_count())?;
         Some(self.kind == PythonKind::Grouped && made * ROWS_A_SUMMARY < given)
     }
+}
+
+/// The names of the Python functions that an operator calls.
+pub fn udf_names(node: &Node) -> Vec<String> {
+    let Operator::Python { functions, .. } = node.operator() else { return Vec::new() };
+    let name = |call: &Expr| match call {
+        Expr::Call(name, _) => Some(name.clone()),
+        _ => None,
+    };
+    functions.iter().filter_map(name).collect()
+}
+
+/// What would stand for a UDF's call: a regular expression on text, and else arithmetic.
+fn built_in(call: &Expr, input: &Relation) -> Expr {
+    let arguments = Vec::from_iter(call.columns().into_iter().cloned().map(Expr::Column));
+    let has_text = call.columns().iter().any(|argument| input.column(argument).width() > 0.0);
+    Expr::Call(if has_text { "regexp_replace" } else { "pow" }.into(), arguments)
 }
 
 /// `AggregateInPandasExec` and its later names.

@@ -51,10 +51,15 @@ impl<'a> History<'a> {
     }
 
     pub fn trend(&self, table: &str, rows: f64) -> Trend {
-        let seen = |run: &PastRun| Some((run.days_after(self.base), run.rows_of(table)?.f64()));
+        let seen = |run: &PastRun| Some((run.days_after(self.base), self.rows_at(run, table, rows)?));
         let whole = self.thinned().into_iter().filter(|run| run.is_whole);
         let seen: Vec<Seen> = whole.filter_map(seen).filter(|(day, rows)| *day <= 0.0 && *rows > 0.0).collect();
         Trend::fitted(table, rows, &seen)
+    }
+
+    /// The size that `table` had for `run`, if it has `rows` for the base. A run counts only the rows that it read.
+    fn rows_at(&self, run: &PastRun, table: &str, rows: f64) -> Option<f64> {
+        Some(rows * run.rows_of(table)?.f64() / self.base.rows_of(table)?.f64().max(1.0))
     }
 
     /// The days that its fitted runs span.
@@ -73,7 +78,12 @@ impl<'a> History<'a> {
     pub fn bias(&self, model: &Model, trends: &[Trend]) -> Result<(f64, f64), Error> {
         let mut logs = Vec::new();
         for run in self.alike().take(RECENT) {
-            let rows = trends.iter().filter_map(|trend| Some((Some(trend.table.clone()), run.rows_of(&trend.table)?)));
+            let rows = trends.iter().filter_map(|trend| {
+                Some((
+                    Some(trend.table.clone()),
+                    foreshock_types::Rows::round(self.rows_at(run, &trend.table, trend.rows)?),
+                ))
+            });
             let (seconds, _) =
                 model.likeliest(&Volume { rows: rows.collect(), ..Volume::default() }, &Target::default())?;
             logs.push((run.duration_s.max(1e-3) / seconds.max(1e-3)).ln());

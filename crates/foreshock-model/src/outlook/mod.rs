@@ -4,6 +4,7 @@
 //! beats the model: they set its time, and rule out a trouble at any size that they have passed.
 
 mod course;
+mod daily;
 mod growth;
 mod history;
 mod jobs;
@@ -19,6 +20,7 @@ use foreshock_types::outlook::{
 use foreshock_types::{Finding, Millis, Rows};
 
 use self::course::{Clock, Premises, steps};
+use self::daily::Daily;
 pub use self::growth::Growth;
 use self::growth::Pace;
 use self::history::History;
@@ -79,7 +81,7 @@ impl Model {
     ) -> Result<Outlook, Error> {
         let history = inquiry.job.and_then(History::of);
         let (history, evidence) = (history.as_ref(), history.as_ref().filter(|_| inquiry.is_as_it_ran));
-        let known = self.trends(volume, question, history)?;
+        let (known, of_days) = self.trends(volume, question, history)?;
         let has_dates = known.iter().any(|trend| trend.basis != GrowthBasis::Unknown);
         let doubling = |trend: &Trend| trend.clone().at_pace(Pace::Compound(2f64.ln() / DOUBLING_DAYS));
         let trends = if has_dates { known.clone() } else { known.iter().map(doubling).collect() };
@@ -136,7 +138,7 @@ impl Model {
         {
             outlook.remedy = Some(course.premises.remedy(trouble, date.since(from).0, from)?);
         }
-        outlook.assumptions = search.assumptions(&outlook, question, history);
+        outlook.assumptions = [of_days, search.assumptions(&outlook, question, history)].concat();
         // Prices that lack the job's type of node must not cost it its dates.
         match inquiry.with_saving.then(|| course.premises.saving(question.deadline, inquiry.prices)).transpose() {
             Ok(saving) => outlook.saving = saving.flatten(),
@@ -145,9 +147,14 @@ impl Model {
         Ok(outlook)
     }
 
-    /// One for each input whose rows are known, largest first.
-    fn trends(&self, volume: &Volume, question: &Question, history: Option<&History>) -> Result<Vec<Trend>, Error> {
-        let tables = self.dev.tables.in_production(volume)?;
+    /// One for each input whose rows are known, largest first, and what is assumed of those that are read by days.
+    fn trends(
+        &self,
+        volume: &Volume,
+        question: &Question,
+        history: Option<&History>,
+    ) -> Result<(Vec<Trend>, Vec<String>), Error> {
+        let tables = self.program.tables.in_production(volume)?;
         let is_named = |growth: &&Growth, table: &str| {
             growth.table().and_then(|name| tables.named(name)).is_some_and(|named| named.name == table)
         };
@@ -155,16 +162,21 @@ impl Model {
         if let Some(name) = question.growth.iter().filter_map(Growth::table).find(|name| !is_input(name)) {
             return Err(Error(format!("--growth names {name}, but the job's inputs are {}", tables.names())));
         }
-        let mut trends: Vec<Trend> = Vec::new();
+        let (mut trends, mut said) = (Vec::<Trend>::new(), Vec::new());
         for table in tables.inputs().filter(|table| table.used_rows() >= 1.0) {
             let (name, rows) = (&table.name, table.used_rows());
             let trend = history.map_or_else(|| Trend::unknown(name, rows), |history| history.trend(name, rows));
             let given = question.growth.iter().rfind(|growth| is_named(growth, name));
             let given = given.or_else(|| question.growth.iter().rfind(|growth| growth.table().is_none()));
-            trends.push(given.into_iter().fold(trend, |trend, given| trend.at_pace(given.pace)));
+            let given = given.map(|growth| growth.pace);
+            // Past runs show its history's growth better than its profile does.
+            let daily = Daily::of(&self.program, table)
+                .filter(|daily| trend.basis == GrowthBasis::Unknown || matches!(daily, Daily::Window(_)));
+            said.extend(daily.and_then(|daily| daily.assumption(name, given)));
+            trends.push(daily.map_or(given, |daily| daily.pace(given)).into_iter().fold(trend, Trend::at_pace));
         }
         trends.sort_by(|a, b| b.rows.total_cmp(&a.rows));
-        Ok(trends)
+        Ok((trends, said))
     }
 }
 

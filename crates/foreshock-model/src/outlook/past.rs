@@ -90,6 +90,7 @@ impl PastRun {
             failure,
             disk_spill_bytes: run.totals.disk_spill_bytes,
             tables: recording
+                .program
                 .tables
                 .inputs()
                 .map(|table| (table.name.clone(), Rows::round(table.used_rows())))

@@ -141,7 +141,7 @@ impl<'a> Search<'a> {
         for finding in disproved.iter().filter_map(self.word) {
             said.push(format!("Real runs disprove the model here, so this is left out: {}.", finding.message));
         }
-        if volume.profile.is_none() && model.dev.tables.inputs().all(|table| table.profile.is_none()) {
+        if volume.profile.is_none() && model.program.tables.inputs().all(|table| table.profile.is_none()) {
             let flag = if history.is_some() { "--dev-profile" } else { "--prod-profile" };
             said.push(format!(
                 "Keys are taken to be even unless uneven tasks show otherwise, and a hot key brings trouble sooner: give \

@@ -86,11 +86,10 @@ fn is_on(hint: &JoinHint, join: &Join) -> bool {
     named.peek().is_some() && named.all(|column| hint.columns.contains(&column.id))
 }
 
-/// Whether the planner would not have chosen dev's strategy by size alone.
-fn needs_a_hint(node: &Node, join: &Join, estimated: [f64; 2], tables: &Tables, rules: &Rules) -> bool {
+/// How many times the planner's own estimate of a side may differ from the model's, if that is known at all.
+fn estimate_margin(side: &Node, tables: &Tables) -> f64 {
     let (mut plain, mut profiled) = (true, true);
-    let side = node.broadcast_side().map(|side| side as usize);
-    node.children[side.unwrap_or(1)].walk(&mut |below| match below.operator() {
+    side.walk(&mut |below| match below.operator() {
         Operator::Scan(scan) => {
             let table = tables.of(below);
             plain &= PLAIN_FORMATS.contains(&scan.format.as_str()) && below.op.name.starts_with("Scan");
@@ -101,10 +100,22 @@ fn needs_a_hint(node: &Node, join: &Join, estimated: [f64; 2], tables: &Tables, 
         Operator::CachedScan(_) | Operator::Unknown => plain = false,
         _ => {}
     });
-    let margin = ESTIMATE_MARGINS[usize::from(profiled)];
-    match side {
-        Some(side) => rules.broadcast_bytes < 0.0 || plain && estimated[side] > margin * rules.broadcast_bytes,
+    if plain { ESTIMATE_MARGINS[usize::from(profiled)] } else { f64::INFINITY }
+}
+
+/// Whether the planner would not have chosen dev's strategy by size alone.
+fn needs_a_hint(node: &Node, join: &Join, estimated: [f64; 2], tables: &Tables, rules: &Rules) -> bool {
+    let margin = |side: usize| estimate_margin(&node.children[side], tables);
+    match node.broadcast_side().map(|side| side as usize) {
+        Some(side) => {
+            // Of two sides that fit, it takes the smaller.
+            let other = Some(1 - side).filter(|other| can_build(join.kind, *other) && !rules.cost_based);
+            let limit = other
+                .map_or(f64::INFINITY, |other| estimated[other].max(1.0) * margin(other))
+                .min(rules.broadcast_bytes);
+            rules.broadcast_bytes < 0.0 || estimated[side] > margin(side) * limit.max(1.0)
+        }
         None if join.strategy == JoinStrategy::ShuffledHash => rules.prefers_sort_merge,
-        None => plain && can_build(join.kind, 1) && estimated[1] * margin < rules.broadcast_bytes,
+        None => can_build(join.kind, 1) && estimated[1] * margin(1) < rules.broadcast_bytes,
     }
 }

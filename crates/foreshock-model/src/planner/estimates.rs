@@ -44,7 +44,7 @@ impl Estimates {
 /// Of two operators with one identity and the same inputs. Their columns' ids, or what a rule did to them, may differ.
 fn gives_the_same(a: &Node, b: &Node) -> bool {
     let marks = |Node { op, .. }: &Node| {
-        (op.table, op.unchanged, op.is_thinned, op.decoded_share, op.merges, op.is_filled, op.change)
+        (op.table, op.unchanged, op.is_thinned, op.decoded_share, op.merges, op.is_filled, op.change, op.altered)
     };
     let is_same_operator = || match (a.operator(), b.operator()) {
         // How many partitions it makes changes no row.

@@ -1,6 +1,7 @@
 //! Decides again whatever in a plan depends on size or settings, and leaves the rest as dev had it. Each rule is named
 //! after Spark's.
 
+mod alterations;
 mod bucketing;
 mod canonicalize;
 mod dev_plan;
@@ -25,6 +26,7 @@ pub use self::canonicalize::canonicalize;
 pub use self::dev_plan::{DevPlan, Hint};
 use self::ensure_requirements::rewrite;
 use self::estimates::Estimates;
+pub use self::join_selection::{broadcast, can_build};
 pub use self::optimize_skewed_join::can_split;
 pub use self::propagate_empty_relation::is_dropped;
 use crate::identity::Id;
@@ -85,13 +87,14 @@ impl<'a> Planner<'a> {
                 Self::drop_rebalance,
                 Self::limit_groups,
                 Self::scatter,
+                Self::note_move,
             ]),
             Batch::Plan(Self::use_buckets),
             Batch::Plan(Self::drop_lost_pruning),
             Batch::Plan(Self::inject_runtime_filters),
             Batch::Estimate,
             // Adaptive execution.
-            Batch::Operators(&[Self::adapt_join, Self::force_split]),
+            Batch::Operators(&[Self::adapt_join, Self::force_split, Self::add_salt]),
             Batch::Estimate,
             Batch::Plan(Self::propagate_empty_relations),
         ];

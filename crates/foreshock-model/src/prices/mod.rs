@@ -77,15 +77,17 @@ pub struct Seconds {
 impl Seconds {
     pub fn of(amounts: &Amounts) -> Seconds {
         let mut seconds = Seconds::default();
-        for (work, _, part) in KINDS {
-            *match part {
-                Part::Growing => &mut seconds.growing,
-                Part::Opaque => &mut seconds.opaque,
-                Part::Fixed => &mut seconds.fixed,
-                Part::Launch => &mut seconds.launch,
-            } += amounts[*work] * PRICES[*work];
-        }
+        KINDS.iter().for_each(|(work, ..)| seconds.add(*work, amounts[*work]));
         seconds
+    }
+
+    pub fn add(&mut self, work: Work, amount: f64) {
+        *match KINDS[work as usize].2 {
+            Part::Growing => &mut self.growing,
+            Part::Opaque => &mut self.opaque,
+            Part::Fixed => &mut self.fixed,
+            Part::Launch => &mut self.launch,
+        } += amount * PRICES[work];
     }
 
     pub fn of_kind(work: Work, amount: f64) -> f64 {

@@ -37,16 +37,16 @@ pub struct Simulation {
 
 impl Model {
     pub(crate) fn simulate(&self, scenario: &Scenario) -> Simulation {
-        let (dev, Scenario { platform, learned, .. }) = (&self.dev, scenario);
+        let (dev, Scenario { program, platform, learned, .. }) = (&self.dev, scenario);
         let guesses = Guesses::new(scenario.shift.clone());
         let tables = laid_out(Sources { tables: &self.sized_inputs(scenario, &guesses), learned, guesses: &guesses });
         let mut builder = Builder::new(platform, tables, Guide::Dev(&self.dev_stages));
-        let turns = Turn::all(&dev.steps, dev.main_loop, scenario.rounds);
+        let turns = Turn::all(&program.steps, program.main_loop, scenario.rounds);
         let mut queries = Vec::new();
         for (index, turn) in turns.iter().enumerate() {
-            let (step, first) = (&dev.steps[turn.step], builder.stages.len());
+            let (step, first) = (&program.steps[turn.step], builder.stages.len());
             builder.begin_step(index, turn.step);
-            let query = step.query.as_ref().zip(dev.plans[turn.step].as_ref()).map(|(query, dev)| {
+            let query = step.query.as_ref().zip(program.plans[turn.step].as_ref()).map(|(query, dev)| {
                 let (tables, rules) = (builder.tables(), platform.rules(&query.settings));
                 let mut planner = Planner::new(tables, rules, platform.slots().into(), dev, scenario.hinted);
                 let plan = planner.plan(&query.planned, &Context::new(tables, learned).guessing(&guesses));
@@ -65,7 +65,7 @@ impl Model {
                     succeeded: query.succeeded,
                 }
             });
-            step.opaque.iter().for_each(|opaque| builder.opaque(opaque, &dev.tables));
+            step.opaque.iter().for_each(|opaque| builder.opaque(opaque, &program.tables));
             if !turn.runs {
                 builder.forget_from(first);
                 step.query.iter().flat_map(|query| query.makes).for_each(|place| builder.take_back(place));
@@ -73,16 +73,16 @@ impl Model {
             queries.push(query.filter(|_| turn.runs));
         }
         let (mut stages, tables) = (builder.stages, builder.environment.tables);
-        let growth = tables.total_rows().max(1.0) / dev.tables.total_rows().max(1.0);
+        let growth = tables.total_rows().max(1.0) / program.tables.total_rows().max(1.0);
         add_overheads(&mut stages, platform, Warmth::in_production(&dev.earlier, &dev.platform, platform, growth));
         let mut timed = self.price(&mut stages, scenario);
         let (duration, slots) = self.place(&turns, &stages, &mut timed, scenario);
         let watch = Watch {
             platform,
             tables: &tables,
-            dev_tables: &dev.tables,
+            dev_tables: &program.tables,
             dev_stages: &self.dev_stages,
-            open_rounds: dev.main_loop.filter(|_| scenario.rounds.is_none()).map(|found| found.rounds),
+            open_rounds: program.main_loop.filter(|_| scenario.rounds.is_none()).map(|found| found.rounds),
             margin: scenario.margin,
         };
         let hazards = hazards::find(&watch, &queries, &stages, &timed, duration);
@@ -93,7 +93,7 @@ impl Model {
     fn sized_inputs(&self, scenario: &Scenario, guesses: &Guesses) -> Tables {
         let handed_spread = if self.hand_over.is_some() { UNCOUNTED_SPREAD } else { 0.0 };
         let tables = self.handed(&scenario.tables, guesses.position(Subject::HandedOver, handed_spread));
-        let growth = (tables.largest_rows() / self.dev.tables.largest_rows().max(1.0)).max(1.0);
+        let growth = (tables.largest_rows() / self.program.tables.largest_rows().max(1.0)).max(1.0);
         tables.map(|_, table| {
             let subject = Subject::Rows(table.name.clone());
             let factor = match table.source {
@@ -112,6 +112,19 @@ impl Simulation {
     pub fn plans(&self) -> impl Iterator<Item = (u64, &Node)> {
         let mut seen = std::collections::HashSet::new();
         self.queries.iter().flatten().filter(move |query| seen.insert(query.id)).map(|query| (query.id, &query.plan))
+    }
+
+    pub fn ledger(&self) -> hazards::Ledger<'_> {
+        let stages = self
+            .stages
+            .iter()
+            .zip(&self.timed)
+            .map(|(stage, timed)| (stage, timed.run_s, crate::cost::Spending::foreseen(stage, timed)));
+        hazards::Ledger {
+            stages: stages.collect(),
+            all_s: self.timed.iter().map(|timed| timed.run_s).sum(),
+            slots: self.slots,
+        }
     }
 
     pub fn failure(&self) -> Option<FailureKind> {
@@ -145,4 +158,9 @@ impl Simulation {
             output_files: total(|tasks| tasks.written_files),
         }
     }
+}
+
+/// The measured figure, moved as the model's moves. A fall is taken in proportion, so that it ends at zero.
+pub fn anchored(measured: f64, before: f64, after: f64) -> f64 {
+    if after < before { measured * after / before } else { measured + (after - before) }
 }

@@ -12,7 +12,7 @@ impl Model {
     pub(super) fn price(&self, stages: &mut [Stage], scenario: &Scenario) -> Vec<Timed> {
         let mut timed: Vec<Timed> = stages.iter().map(|stage| self.price_stage(stage, scenario)).collect();
         for factor in scenario.factors {
-            let multiplier = factor.multiplier(self.dev.tables.largest_rows(), scenario.tables.largest_rows());
+            let multiplier = factor.multiplier(self.program.tables.largest_rows(), scenario.tables.largest_rows());
             let chosen =
                 factor.stage.map_or(0..stages.len(), |stage| stage as usize..(stage as usize + 1).min(stages.len()));
             let dev: Vec<&Measured> = match factor.stage {

@@ -60,9 +60,9 @@ impl Model {
             .iter_mut()
             .zip(&placed)
             .for_each(|(timed, placed)| (timed.submitted, timed.completed) = (placed.submitted, placed.completed));
-        let ending = self.dev.duration() - self.dev.steps.iter().map(|step| step.end).fold(0.0, f64::max);
+
         (
-            placed.last().map_or(0.0, |last| last.completed) + gap(ending),
+            placed.last().map_or(0.0, |last| last.completed) + gap(scenario.program.ending_s),
             before.max(slots.count().min(scenario.platform.slots())),
         )
     }
@@ -156,7 +156,7 @@ impl Model {
             }
         };
         // Executors that left dev's run when it was done with them would stay in a larger one.
-        if scenario.tables.total_rows() > 1.05 * dev.tables.total_rows() || slower > 1.05 {
+        if scenario.tables.total_rows() > 1.05 * self.program.tables.total_rows() || slower > 1.05 {
             arrivals.retain(|arrival| arrival.slots > 0);
             arrivals.truncate(platform.executors as usize);
             arrivals.iter_mut().for_each(|arrival| arrival.until = f64::MAX);

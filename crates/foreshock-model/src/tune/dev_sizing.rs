@@ -13,7 +13,7 @@ use crate::scenario::Scenario;
 impl Model {
     pub(super) fn size_dev(&self, scenario: &Scenario) -> Vec<Change> {
         let (dev, production) = (&self.dev.platform, &scenario.platform);
-        let share = self.dev.tables.largest_rows() / scenario.tables.largest_rows().max(1.0);
+        let share = self.program.tables.largest_rows() / scenario.tables.largest_rows().max(1.0);
         if share >= 0.5 || share <= 0.0 {
             return Vec::new();
         }
@@ -29,7 +29,7 @@ impl Model {
             .tables
             .list
             .iter()
-            .zip(&self.dev.tables.list)
+            .zip(&self.program.tables.list)
             .filter(|(table, dev)| table.is_input() && table.rows == dev.rows);
         let lookup_bytes =
             lookups.map(|(table, _)| table.bytes()).filter(|bytes| *bytes < rules.broadcast_bytes).fold(0.0, f64::max);

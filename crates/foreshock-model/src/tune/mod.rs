@@ -3,9 +3,8 @@
 //! One group of settings is varied at a time, until none helps. A change must cure a failure or gain more than a
 //! run's noise, so that as little changes as can.
 
-mod cures;
 mod dev_sizing;
-mod knobs;
+pub(crate) mod knobs;
 mod node_types;
 mod reasons;
 
@@ -228,7 +227,7 @@ fn deployed(platform: &Platform) -> Settings {
 impl Model {
     /// Each key once for each value that a query gives it.
     fn set_in_code(&self) -> Vec<(String, String)> {
-        let set = self.dev.steps.iter().flat_map(|step| &step.query).flat_map(|query| &query.settings);
+        let set = self.program.steps.iter().flat_map(|step| &step.query).flat_map(|query| &query.settings);
         let set: BTreeSet<_> = set.map(|(key, value)| (canonical(key).to_owned(), value.clone())).collect();
         set.into_iter().collect()
     }

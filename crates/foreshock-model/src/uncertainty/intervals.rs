@@ -156,10 +156,12 @@ impl Spread {
     /// The errors that only multiply the time.
     pub(super) fn errors(&self, words: &Words, target: &Target) -> Vec<Unknown> {
         let (dev, tables) = (&words.model.dev, &self.likeliest.tables);
-        let larger = (dev.tables.largest_rows() * 10.0).max(1e6).min(tables.largest_rows());
+        let larger = (words.model.program.tables.largest_rows() * 10.0).max(1e6).min(tables.largest_rows());
         let dev_run = match () {
             _ if dev.is_planned => format!("time it on samples: {}", Words::REHEARSE),
-            _ if larger > dev.tables.largest_rows() => format!("add a dev run on about {} rows", Rows::round(larger)),
+            _ if larger > words.model.program.tables.largest_rows() => {
+                format!("add a dev run on about {} rows", Rows::round(larger))
+            }
             _ => "add the log of another dev run".to_owned(),
         };
         let history = match target.history.is_empty() {

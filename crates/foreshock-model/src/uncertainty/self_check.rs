@@ -64,7 +64,7 @@ impl Model {
             [self.unseen_input().filter(|_| is_by_table), self.replay(), self.unfitted()].into_iter().flatten(),
         );
         let mut misses = Vec::new();
-        for node in self.dev.operators() {
+        for node in self.program.operators() {
             let groups = self.learned.groups.get(&node.op.identity).map(|groups| &groups.count);
             misses
                 .extend(groups.or(self.learned.counts.get(&node.op.identity)).map(|count| (count.miss().exp(), node)));
@@ -73,7 +73,8 @@ impl Model {
         let report = SelfCheck {
             operators: misses.len() as u32,
             within_two_times: misses.iter().filter(|miss| miss.0 <= 2.0).count() as u32,
-            worst: worst.map(|(times, node)| OperatorMiss { label: operator(node, &self.dev.tables), times: *times }),
+            worst: worst
+                .map(|(times, node)| OperatorMiss { label: operator(node, &self.program.tables), times: *times }),
             next_size_miss: self.next_size().map(|(miss, _)| miss),
             passed: faults.is_empty(),
         };
@@ -82,7 +83,7 @@ impl Model {
 
     /// A stage cannot read more rows than all the inputs hold, unless it reads one that the log does not name.
     fn unseen_input(&self) -> Option<[String; 3]> {
-        let held: f64 = self.dev.tables.list.iter().map(|table| table.rows).sum();
+        let held: f64 = self.program.tables.list.iter().map(|table| table.rows).sum();
         let unexplained = self.dev.stages.iter().filter(|stage| stage.is_opaque);
         let read = unexplained.filter_map(|stage| Some(stage.measured.as_ref()?.input_rows)).fold(0.0, f64::max);
         (read > (MOST_REPLAY_MISS * held).max(LEAST_UNSEEN_ROWS)).then(|| {
@@ -105,10 +106,10 @@ impl Model {
             is_unexplained && times(miss.forecast, miss.actual, FEW_ROWS) > MOST_REPLAY_MISS
         };
         let miss = self.learned.misses.iter().find(is_fault)?;
-        let node = self.dev.operators().into_iter().find(|node| node.op.identity == miss.at)?;
+        let node = self.program.operators().into_iter().find(|node| node.op.identity == miss.at)?;
         let [counted, nearest] = [miss.actual, miss.forecast].map(Rows::round);
         Some([
-            format!("what decides the rows of {}", operator(node, &self.dev.tables)),
+            format!("what decides the rows of {}", operator(node, &self.program.tables)),
             format!("dev counted {counted}, and the nearest that the model comes is {nearest}"),
             format!("run the job on samples of production: {}", Words::REHEARSE),
         ])
@@ -119,7 +120,7 @@ impl Model {
         let resized = |_, table: &Table| {
             if table.is_input() && rows(table) != table.rows { table.resized(rows(table)) } else { table.clone() }
         };
-        let has_limits = self.dev.tables.list.iter().any(|table| table.cut_rows.is_some());
+        let has_limits = self.program.tables.list.iter().any(|table| table.cut_rows.is_some());
         let tables = scenario.tables.map(resized);
         (!has_limits && self.hand_over.is_none()).then(|| self.simulate(&Scenario { tables, ..scenario }))
     }
@@ -156,8 +157,8 @@ impl Model {
     /// How many times the smaller runs alone miss the largest, and the logarithm of the step in size.
     fn next_size(&self) -> Option<(f64, f64)> {
         let smaller = self.smaller.as_deref()?;
-        let step = (self.dev.tables.largest_rows() / smaller.dev.tables.largest_rows().max(1.0)).ln();
-        let rows = |table: &Table| self.dev.tables.named(&table.name).map_or(table.rows, |larger| larger.rows);
+        let step = (self.program.tables.largest_rows() / smaller.program.tables.largest_rows().max(1.0)).ln();
+        let rows = |table: &Table| self.program.tables.named(&table.name).map_or(table.rows, |larger| larger.rows);
         let run = smaller.at_devs_size(&Target::default(), rows).filter(|_| step > LEAST_GROWTH_SHOWN)?.quantities();
         let [seconds, bytes] = self.measured();
         let misses = [
@@ -170,7 +171,7 @@ impl Model {
     /// What the last step in size missed, beyond noise, each further step of that size may miss again.
     pub(super) fn growth_sigma(&self, scenario: &Scenario) -> f64 {
         let Some((miss, step)) = self.next_size() else { return 0.0 };
-        let further = (scenario.tables.largest_rows() / self.dev.tables.largest_rows().max(1.0)).max(1.0).ln();
+        let further = (scenario.tables.largest_rows() / self.program.tables.largest_rows().max(1.0)).max(1.0).ln();
         (miss / NEXT_SIZE_NOISE).ln().max(0.0) * (further / step).sqrt() / Z90
     }
 }

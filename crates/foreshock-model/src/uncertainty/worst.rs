@@ -17,7 +17,7 @@ use crate::statistics::{Shift, Subject};
 impl Model {
     /// Whether the job has yet to meet this input's rows.
     pub(super) fn is_new(&self, table: &Table) -> bool {
-        let in_dev = self.dev.tables.named(&table.name).map_or(0.0, Table::used_rows);
+        let in_dev = self.program.tables.named(&table.name).map_or(0.0, Table::used_rows);
         let is_other = table.source == Source::Profile || table.rows > OTHER_DATA_GROWTH * in_dev;
         table.is_input() && (self.dev.is_planned && table.source != Source::Plan || self.is_untried || is_other)
     }

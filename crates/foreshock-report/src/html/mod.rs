@@ -3,27 +3,27 @@
 
 mod graph;
 mod lines;
+mod plan;
 mod rows;
 mod scale;
 
 use foreshock_types::Finding;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::chart::{Chart, Tree};
+use crate::chart::Chart;
 use crate::document::{Block, Document, Tone, evidence, tally};
 use crate::table::Table;
 use crate::text::{code_spans, plural, printable};
 
 /// The browser itself refuses any script or request, should one ever get into the page.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-/// Deeper operators are not indented further, so that they stay on a phone's screen.
-const DEEPEST_INDENT: usize = 16;
 /// A longer cell keeps some width on a phone, where it would otherwise get a word to a line.
 const SHORTEST_PHRASE: usize = 14;
 
 impl Document {
     /// The report as one self-contained HTML page.
     pub fn to_html(&self) -> String {
+        let links = plan::Links::of(self);
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -38,7 +38,7 @@ impl Document {
                 body {
                     main {
                         h1 { (prose(&self.title)) }
-                        @for shown in self.shown(true) { (block(shown)) "\n" }
+                        @for shown in self.shown(true) { (block(shown, &links)) "\n" }
                     }
                     footer { "Foreshock " (env!("CARGO_PKG_VERSION")) }
                 }
@@ -66,37 +66,45 @@ fn prose(text: &str) -> Markup {
     }
 }
 
-fn block(block: &Block) -> Markup {
+fn block(block: &Block, links: &plan::Links) -> Markup {
     match block {
         Block::Verdict(tone, text) => html! { p.verdict.(class(*tone)) { (prose(text)) } },
         Block::Heading(text) => html! { h2 { (prose(text)) } },
         Block::Paragraph(text) => html! { p { (prose(text)) } },
         Block::Note(text) => html! { p.small { (prose(text)) } },
         Block::List(items) => html! { ul { @for item in items { li { (prose(item)) } } } },
-        Block::Finding(found) => finding(found),
+        Block::Finding(found) => finding(found, links),
         Block::MoreFindings(rest) => {
-            html! { details { summary { (printable(&tally(rest))) } @for found in rest { (finding(found)) } } }
+            html! { details { summary { (printable(&tally(rest))) } @for found in rest { (finding(found, links)) } } }
         }
         Block::Table(rows) => table(rows),
-        Block::Code(code) => html! { pre { @for line in code.lines() { (printable(line)) "\n" } } },
+        Block::Code(code) => lines_of_code(code),
         Block::Chart(Chart::Lines(chart)) => figure(&chart.title, lines::draw(chart)),
         Block::Chart(Chart::Timeline(chart)) => figure(&chart.title, rows::timeline(chart)),
         Block::Chart(Chart::Bars(chart)) => figure(&chart.title, rows::bars(chart)),
         Block::Chart(Chart::Intervals(chart)) => figure(&chart.title, rows::intervals(chart)),
-        Block::Chart(Chart::Tree(chart)) => figure(&chart.title, tree(chart)),
+        Block::Chart(Chart::Tree(chart)) => figure(&chart.title, plan::draw(chart, links)),
         Block::Chart(Chart::Graph(chart)) => figure(&chart.title, graph::draw(chart)),
     }
 }
 
-fn finding(finding: &Finding) -> Markup {
+fn finding(finding: &Finding, links: &plan::Links) -> Markup {
     html! {
-        section.finding.(class(finding.severity.into())) {
-            p.rule { b { (finding.severity) } " " (printable(&finding.rule)) }
+        section.finding.(class(finding.severity.into())) id=[links.number(finding).map(|number| format!("finding-{number}"))] {
+            p.rule { b { (finding.severity) } " " (printable(&finding.rule)) @if let Some(number) = links.number(finding) { " " a href={ "#operator-" (number) } { "show in the plan" } } }
             p.message { (prose(&finding.message)) }
             @for line in evidence(finding) { p.small { (prose(&line)) } }
             @if let Some(fix) = &finding.fix { p.fix { b { "Fix: " } (prose(fix)) } }
+            @for (caption, code) in crate::document::snippets(finding) {
+                p.small { (prose(&caption)) }
+                (lines_of_code(code))
+            }
         }
     }
+}
+
+fn lines_of_code(code: &str) -> Markup {
+    html! { pre { @for line in code.lines() { (printable(line)) "\n" } } }
 }
 
 fn table(table: &Table) -> Markup {
@@ -129,16 +137,4 @@ fn figure(title: &str, picture: Markup) -> Markup {
 /// An entry of a legend. `swatch` is drawn in a box of 22 by 12 pixels.
 fn legend_entry(name: &str, swatch: Markup) -> Markup {
     html! { span { svg width="22" height="12" aria-hidden="true" { (swatch) } (printable(name)) } }
-}
-
-fn tree(tree: &Tree) -> Markup {
-    html! {
-        ul.tree { @for node in &tree.nodes {
-            li.changed[node.change.is_some()] style={ "--depth:" (node.depth.min(DEEPEST_INDENT)) } {
-                span.operator { (printable(&node.label)) }
-                @if !node.detail.is_empty() { " " span.small { (printable(&node.detail)) } }
-                @if let Some(change) = &node.change { " " b { (printable(change)) } }
-            }
-        } }
-    }
 }

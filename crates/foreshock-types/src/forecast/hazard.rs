@@ -100,8 +100,11 @@ pub enum HazardKind {
         partitions: Option<u64>,
         few_keys: Option<u64>,
     },
-    /// One task `takes` long over a `key`'s `rows`, where others take `typical`.
-    Straggler { key: HotKey, rows: Rows, takes: Millis, typical: Millis, is_join: bool },
+    /// One task `takes` long over a `key`'s `rows`, where others take `typical`. The `spender` is the operator with most
+    /// of that time, and its share.
+    Straggler { key: HotKey, rows: Rows, takes: Millis, typical: Millis, is_join: bool, spender: Option<(String, f64)> },
+    /// An operator or a part of the plan takes this `share` of the task time, for a `cause` that other code avoids.
+    Costly { cause: Costly, share: f64 },
     /// A side that dev broadcast is `estimated` above the `threshold`, which adds this much `shuffle`.
     JoinBecomesShuffle { estimated: Bytes, threshold: Bytes, shuffle: Bytes },
     /// A join makes `output` rows of `left` and `right`.
@@ -136,6 +139,22 @@ pub enum HazardKind {
     Unmodelled { names: Vec<String> },
     /// The shape of these `columns` would change the answer.
     UnknownShape { columns: Vec<String> },
+}
+
+/// Why work costs more than it need.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "each variant's comment names its fields")]
+pub enum Costly {
+    /// Python UDFs of these `names` are called for each of so many `rows`.
+    RowWiseUdf { names: Vec<String>, rows: Rows },
+    /// A pandas function is called for each of so many `groups`, of so few `rows`.
+    SmallGroups { groups: Rows, rows: f64 },
+    /// Distinct values are counted exactly, which shuffles so many `rows`.
+    ExactDistinct { rows: Rows },
+    /// So many `queries` each compute the same rows.
+    Recomputed { queries: usize },
+    /// A cache is filled, and read only once.
+    UnusedCache,
 }
 
 /// What a task keeps as objects.

@@ -5,6 +5,7 @@ mod calibration;
 mod change;
 mod cost;
 mod explanation;
+mod fix;
 mod gap;
 mod hazard;
 mod job_groups;
@@ -18,9 +19,11 @@ pub use calibration::{Calibration, CalibrationRun};
 pub use change::{CodeChange, Direction, PlanChange, StageChange, StageStatus};
 pub use cost::{Cost, CostItem, Nodes};
 pub use explanation::{Basis, Explanation, Link};
+pub use fix::{Alteration, Fix, Trial};
 pub use gap::{Causes, Gap, StageGap};
 pub use hazard::{
-    Batch, Broadcasting, Certainty, Hazard, HazardKind, Held, HotKey, Narrowing, Pairing, Refused, SchemaFault, Unseen,
+    Batch, Broadcasting, Certainty, Costly, Hazard, HazardKind, Held, HotKey, Narrowing, Pairing, Refused, SchemaFault,
+    Unseen,
 };
 pub use job_groups::GroupForecast;
 pub use prices::{NodeShape, NodeType, Prices};
@@ -215,6 +218,9 @@ pub struct Forecast {
     /// Where figures came from, if `--why` asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub why: Vec<Explanation>,
+    /// The heaviest days on record and a backfill, for a run that reads some days of a profiled table.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_days: Vec<OtherDays>,
     /// How the run changes with its volume.
     pub growth: Growth,
     /// What was assumed, in words for the user.
@@ -290,7 +296,7 @@ pub struct PartitionSizes {
     pub hot_key: Option<String>,
 }
 
-/// An operator of production's plan.
+/// An operator of production's plan, as forecast or as it ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OperatorForecast {
     /// Its query's id in the dev run.
@@ -309,6 +315,39 @@ pub struct OperatorForecast {
     pub rows: Option<Rows>,
     /// How it differs from dev's plan.
     pub change: Option<String>,
+    /// The stage that spends most time on it.
+    #[serde(default)]
+    pub stage: Option<u32>,
+    /// The task time that it takes, without warm-up.
+    #[serde(default)]
+    pub task_time_s: f64,
+    /// The most execution memory that it takes in a task.
+    #[serde(default)]
+    pub peak_task_memory_bytes: Bytes,
+    /// The heaviest value of its key, as in `user_id = null: 12% of the rows`, if one stands out.
+    #[serde(default)]
+    pub hot_key: Option<String>,
+    /// The line of the user's code, where that is known.
+    #[serde(default)]
+    pub location: Option<crate::finding::Location>,
+    /// As a finding would name it.
+    #[serde(skip)]
+    pub place: crate::Place,
+}
+
+/// The same run on other days of its table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OtherDays {
+    /// `heaviest` or `backfill`.
+    pub kind: String,
+    /// The days that it reads.
+    pub days: String,
+    /// The records that it reads.
+    pub input_records: Rows,
+    /// Its median time.
+    pub duration_s: f64,
+    /// What stops it, if that is foreseen.
+    pub failure: Option<crate::summary::FailureKind>,
 }
 
 /// How a run changes with its volume, counted in rows of its largest input.

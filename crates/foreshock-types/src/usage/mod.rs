@@ -60,6 +60,8 @@ pub enum Role {
     Filter,
     /// Casts it, in a way that fails under ANSI mode.
     Cast(CastTarget),
+    /// Hands it to a UDF, value by value.
+    Udf,
     /// Makes a row of each of its elements.
     Explode,
 }

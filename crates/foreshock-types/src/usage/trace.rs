@@ -161,6 +161,13 @@ impl Tracer {
                     && aggregate.functions.iter().any(|function| function.to_string().contains("collect_"));
                 self.add_key(&aggregate.keys, if is_collecting { Role::Gather } else { Role::Group });
             }
+            Operator::Python {
+                kind: crate::plan::PythonKind::Pickled | crate::plan::PythonKind::Arrow,
+                functions,
+                ..
+            } => {
+                functions.iter().for_each(|call| call.walk(&mut |inner| self.add_role(inner, Role::Udf)));
+            }
             Operator::Window { partition: keys, .. } | Operator::Python { keys, .. } => {
                 self.add_key(keys, Role::Gather)
             }
@@ -176,6 +183,9 @@ impl Tracer {
             expr.walk(&mut |inner| match inner {
                 Expr::Cast { value, to, is_try: false } => {
                     CastTarget::of(to).into_iter().for_each(|to| self.add_role(value, Role::Cast(to)));
+                }
+                Expr::Call(name, arguments) if crate::expr::is_udf(name) => {
+                    arguments.iter().for_each(|argument| self.add_role(argument, Role::Udf))
                 }
                 Expr::Alias(_, attribute) => {
                     self.origin(inner).into_iter().for_each(|origin| self.define(attribute, origin))

@@ -64,11 +64,14 @@ impl Recording {
             context_ready: Some(ready),
             earlier: EarlierWork::default(),
             contention: Contention::of(run),
-            tables,
-            steps,
             // Statements that are alike are each planned by itself.
-            main_loop: None,
-            plans,
+            program: crate::program::Program {
+                ending_s: crate::program::ending_s(&steps, duration),
+                steps,
+                plans,
+                tables,
+                main_loop: None,
+            },
             learned,
             stages: Vec::new(),
         }

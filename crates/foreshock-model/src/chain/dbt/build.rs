@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use foreshock_types::forecast::{Forecast, Interval, Quantities, StepForecast, Unknown, Verdict};
 use foreshock_types::timeline::peak;
 use foreshock_types::workflow::{BuildForecast, ModelForecast, ModelOutcome, Project, critical_path, sum};
-use foreshock_types::{Millis, Operator, Place, Run, Severity};
+use foreshock_types::{Operator, Place, Run, Severity};
 
 use super::Way;
 use super::owners::{Owner, Owners};
 use super::threads::{Job, schedule};
-use crate::calibrate::Recording;
+use crate::program::Program;
 
 /// A statement, a test, or a query of nobody's.
 struct Part {
@@ -39,7 +39,7 @@ impl Layout {
     pub(super) fn of(
         project: &Project,
         run: &Run,
-        dev: &mut Recording,
+        dev: &mut Program,
         owners: &Owners,
         way: Way,
         is_derived: bool,
@@ -67,7 +67,6 @@ impl Layout {
             }
             (now, dev_now, part.driver_s) = (end + shift, dev_now.max(end), (first - start) + (end - last));
         }
-        dev.summary.duration_ms += Millis::from_seconds((now - dev_now).max(0.0));
         // A run that adds to a table which nobody reads does not show how large that is.
         let is_whole = |model: usize, table: &usize| {
             way == Way::FullRefresh

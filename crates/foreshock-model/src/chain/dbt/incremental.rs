@@ -9,11 +9,11 @@ use foreshock_types::workflow::DbtModel;
 use foreshock_types::{Expr, Operator, Rows};
 
 use super::owners::Owners;
-use crate::calibrate::Recording;
 use crate::defaults::{LEAST_DECODED_SHARE, SKIPPING_SHOWN_BELOW};
 use crate::identity::Id;
 use crate::ir::{Given, Node, Purpose, Source, Table};
 use crate::model::Model;
+use crate::program::Program;
 use crate::request::{Error, Target, Volume};
 use crate::simulate::Simulation;
 
@@ -86,8 +86,8 @@ pub struct Conditions<'a> {
 }
 
 impl<'a> Conditions<'a> {
-    pub fn of(model: &'a DbtModel, place: usize, whole: Option<(&Recording, &Owners)>) -> Self {
-        let texts = |(dev, owners): (&Recording, &Owners)| {
+    pub fn of(model: &'a DbtModel, place: usize, whole: Option<(&Program, &Owners)>) -> Self {
+        let texts = |(dev, owners): (&Program, &Owners)| {
             let mut texts = HashSet::new();
             for query in owners.queries(dev, place) {
                 each(&query.planned, &mut |node| texts.extend(conditions_of(node).into_iter().map(Expr::to_string)));
@@ -112,7 +112,7 @@ impl<'a> Conditions<'a> {
         bounds && !is_pruning && self.whole.as_ref().map_or(is_named || has_subquery && words.contains("this"), is_new)
     }
 
-    pub fn gates(&self, dev: &Recording, owners: &Owners, model: usize) -> Vec<Gate> {
+    pub fn gates(&self, dev: &Program, owners: &Owners, model: usize) -> Vec<Gate> {
         let mut gates = Vec::new();
         for query in owners.queries(dev, model) {
             each(&query.planned, &mut |node| {
@@ -167,18 +167,18 @@ impl<'a> Conditions<'a> {
 /// Turns a model's daily plan into that of a full refresh. A MERGE's plans are too unlike one.
 pub fn lift(whole: &mut Model, owners: &Owners, place: usize, model: &DbtModel) -> bool {
     let conditions = Conditions::of(model, place, None);
-    let gates = conditions.gates(&whole.dev, owners, place);
+    let gates = conditions.gates(&whole.program, owners, place);
     let table = owners.table(place);
     let Some(table) = table.filter(|_| !model.merges && gates.iter().any(|gate| gate.dev_rows != Some(0.0))) else {
         return false;
     };
     gates.iter().for_each(|gate| _ = whole.learned.counts.remove(&gate.identity));
     for step in owners.steps_of(place) {
-        whole.dev.steps[step].query.iter_mut().for_each(|query| conditions.remove(&mut query.planned));
+        whole.program.steps[step].query.iter_mut().for_each(|query| conditions.remove(&mut query.planned));
     }
     // What the table held is no longer an input.
-    if let Some(before) = whole.dev.tables.list[table].appended_to.take() {
-        let before = &mut whole.dev.tables.list[before];
+    if let Some(before) = whole.program.tables.list[table].appended_to.take() {
+        let before = &mut whole.program.tables.list[before];
         (before.kind, before.source, before.is_read) = (DataSetKind::Cache, Source::EarlierStep, false);
     }
     true
@@ -187,7 +187,7 @@ pub fn lift(whole: &mut Model, owners: &Owners, place: usize, model: &DbtModel) 
 /// Gives a model's full plan an incremental condition: on a column that its code names, in its largest table with one.
 /// `whole` is a run of the full plan.
 pub fn impose(
-    dev: &mut Recording,
+    dev: &mut Program,
     whole: &Simulation,
     owners: &Owners,
     place: usize,
@@ -254,7 +254,7 @@ pub fn settle(model: &mut Model, gates: &[Gate], volume: &Volume, target: &Targe
         // What dev's scan skipped would otherwise be left out twice.
         gate.scan.into_iter().for_each(|scan| _ = model.learned.counts.remove(&scan));
     }
-    let queries = model.dev.steps.iter_mut().filter_map(|step| step.query.as_mut());
+    let queries = model.program.steps.iter_mut().filter_map(|step| step.query.as_mut());
     queries.for_each(|query| keep_new_rows(&mut query.planned, gates));
     let simulation = model.simulate(&model.scenario(volume, target)?);
     let mut shares = HashMap::new();
@@ -266,7 +266,7 @@ pub fn settle(model: &mut Model, gates: &[Gate], volume: &Volume, target: &Targe
             shares.extend(share.map(|share| (node.op.identity, share.clamp(LEAST_DECODED_SHARE, 1.0))));
         });
     }
-    let queries = model.dev.steps.iter_mut().filter_map(|step| step.query.as_mut());
+    let queries = model.program.steps.iter_mut().filter_map(|step| step.query.as_mut());
     queries.for_each(|query| skip_old_rows(&mut query.planned, &shares));
     Ok(())
 }

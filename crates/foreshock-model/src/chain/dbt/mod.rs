@@ -84,14 +84,14 @@ impl Question<'_> {
         }
         let mut all = members(&links, Some(self.earlier.len()))?;
         let members = &mut all[self.earlier.len()..];
-        members.iter_mut().for_each(|member| member.model.dev.main_loop = None);
+        members.iter_mut().for_each(|member| member.model.program.main_loop = None);
         let owners: Vec<Owners> =
-            members.iter().map(|member| Owners::of(project, member.run, &member.model.dev)).collect();
+            members.iter().map(|member| Owners::of(project, member.run, &member.model.program)).collect();
         let (mut notes, mut is_derived) = (Vec::new(), self.full.is_empty());
         for model in owners[0].incremental(project).filter(|model| owners[0].writes.adds_to(project, *model)) {
             let name = &project.models[model].name;
             let conditions = incremental::Conditions::of(&project.models[model], model, None);
-            let gates = conditions.gates(&members[0].model.dev, &owners[0], model);
+            let gates = conditions.gates(&members[0].model.program, &owners[0], model);
             if let Some(input) = gates.into_iter().find_map(|gate| gate.unsized_input) {
                 return Err(Error(format!(
                     "dev's {name} read little but the new rows of {input}, so the log does not show that table's size: give the log of `dbt run --full-refresh` too, or --dev-profile"
@@ -131,7 +131,7 @@ impl Question<'_> {
         let (run, owners) = (members[members.len() - 1].run, &owners[owners.len() - 1]);
         let mut chained = hand_over::connect(all)?;
         incremental::settle(&mut chained.model, &gates, &chained.volume, target)?;
-        let layout = Layout::of(project, run, &mut chained.model.dev, owners, way, is_derived, notes);
+        let layout = Layout::of(project, run, &mut chained.model.program, owners, way, is_derived, notes);
         Ok(Prepared::Ready(Box::new((chained, layout))))
     }
 
@@ -142,7 +142,7 @@ impl Question<'_> {
         let unnamed: Vec<_> =
             rows.chain(volume.bytes.iter_mut().map(|(name, _)| name)).filter(|name| name.is_none()).collect();
         if !unnamed.is_empty() {
-            let tables = Model::new(self.runs(Way::FullRefresh), self.reading)?.dev.tables;
+            let tables = Model::new(self.runs(Way::FullRefresh), self.reading)?.program.tables;
             let sources = tables.inputs().filter(|input| owners::model_named(self.project, &input.name).is_none());
             let largest = sources.max_by(|a, b| a.used_rows().total_cmp(&b.used_rows()));
             unnamed.into_iter().for_each(|name| *name = largest.map(|table| table.name.clone()));
@@ -163,8 +163,8 @@ impl Question<'_> {
         let given = |wanted: Option<&String>| self.new.iter().rfind(|(model, _)| model.as_ref() == wanted);
         let new = given(Some(name)).or(given(None)).map(|(_, new)| *new);
         if owners.writes.adds_to(self.project, model) {
-            let whole = (!self.full.is_empty()).then_some((&full.model.dev, full_owners));
-            let found = incremental::Conditions::of(own, model, whole).gates(&daily.model.dev, owners, model);
+            let whole = (!self.full.is_empty()).then_some((&full.model.program, full_owners));
+            let found = incremental::Conditions::of(own, model, whole).gates(&daily.model.program, owners, model);
             return Ok(match new {
                 _ if found.is_empty() => {
                     let ignored = if new.is_some() { ", so --new changes nothing" } else { "" };
@@ -192,9 +192,9 @@ impl Question<'_> {
         };
         let scenario = daily.model.scenario(&daily.volume, self.target)?;
         let simulation = daily.model.simulate(&scenario);
-        let gate = incremental::impose(&mut daily.model.dev, &simulation, owners, model, own, new);
+        let gate = incremental::impose(&mut daily.model.program, &simulation, owners, model, own, new);
         // Its table stays as large as a full refresh makes it.
-        daily.model.dev.tables.list[to].source = Source::Dev;
+        daily.model.program.tables.list[to].source = Source::Dev;
         daily.pairs.push(Pair { to, writer: self.earlier.len(), from, share: 1.0, is_only_added: false });
         notes.push(format!(
             "Dev did not add to {name}, so that is its full plan with a condition that keeps the new rows."

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use foreshock_types::workflow::Project;
 use foreshock_types::{Operator, Query, Run};
 
-use crate::calibrate::Recording;
 use crate::ir::{Address, QueryPlans};
+use crate::program::Program;
 use crate::request::Error;
 
 /// The model whose table this is. `location_root` puts a table in a folder that need not be named for its schema.
@@ -116,7 +116,7 @@ pub struct Owners<'a> {
 }
 
 impl<'a> Owners<'a> {
-    pub fn of(project: &Project, run: &'a Run, dev: &Recording) -> Self {
+    pub fn of(project: &Project, run: &'a Run, dev: &Program) -> Self {
         let writes = Writes::of(project, run);
         let mut tables: HashMap<usize, usize> = HashMap::new();
         let mut steps = Vec::new();
@@ -156,7 +156,7 @@ impl<'a> Owners<'a> {
         (0..self.steps.len()).filter(move |step| matches!(self.steps[*step], Owner::Statement(_, own) if own == model))
     }
 
-    pub fn queries<'r>(&self, dev: &'r Recording, model: usize) -> impl DoubleEndedIterator<Item = &'r QueryPlans> {
+    pub fn queries<'r>(&self, dev: &'r Program, model: usize) -> impl DoubleEndedIterator<Item = &'r QueryPlans> {
         self.steps_of(model).filter_map(|step| dev.steps[step].query.as_ref())
     }
 

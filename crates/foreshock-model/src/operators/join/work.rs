@@ -68,7 +68,7 @@ fn with_shuffles(join: &Join, node: &Node, task: &mut Task) -> Flow {
     let rows =
         (node.rows() - placed.iter().sum::<f64>()).max(0.0) * task.share + held.iter().sum::<f64>() * task.hot_share;
     let hot = held.iter().copied().fold(0.0, f64::max) * task.hot_share;
-    Flow { rows, hot, stored_bytes: None }
+    Flow { rows, hot, is_null: flows.iter().any(|flow| flow.is_null), stored_bytes: None }
         .times(task.partitions.pieces.map_or(1.0, |[left, right]| 1.0 / (left * right)))
 }
 

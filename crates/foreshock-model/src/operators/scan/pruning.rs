@@ -1,5 +1,9 @@
 //! The folders that a scan's partition filters keep, as planned and as the query runs.
 
+use crate::functions::MICROS_A_DAY;
+use foreshock_types::DataType;
+use foreshock_types::Expr;
+use foreshock_types::days::{DayRange, NaiveDate};
 use foreshock_types::plan::Scan;
 
 use crate::functions::conditions;
@@ -19,11 +23,50 @@ pub struct Pruning {
     pub estimate: Option<Estimate>,
 }
 
+/// A timestamp that spans just its table's days is taken to name them. Gives each such column the range that is read.
+fn times_of_days(scan: &Scan, table: &Relation) -> Vec<(u64, (f64, f64))> {
+    let Some(read) = DayRange::of(scan) else { return Vec::new() };
+    let Some((oldest, newest)) =
+        table.named(&read.column).filter(|days| days.data_type == DataType::Date).and_then(|days| days.range)
+    else {
+        return Vec::new();
+    };
+    let first = oldest.max(read.first.to_epoch_days().into());
+    let end = read.last.map_or(newest, |last| newest.min(last.to_epoch_days().into())) + 1.0;
+    let is_near = |time: f64, day: f64| (time / MICROS_A_DAY - day).abs() <= 1.0;
+    let names_days = |column: &Column| {
+        column.data_type == DataType::Timestamp
+            && column.range.is_some_and(|(least, most)| is_near(least, oldest) && is_near(most, newest + 1.0))
+    };
+    let columns = table.columns.iter().filter(|(_, column)| first < end && names_days(column));
+    columns.map(|(id, _)| (*id, (first * MICROS_A_DAY, end * MICROS_A_DAY))).collect()
+}
+
+/// A few days are less than one step of a table's quantiles, but its profile may have counted each.
+fn share_of_days(scan: &Scan, table: &Table) -> Option<f64> {
+    let (range, profile) = (DayRange::of(scan)?, table.profile.as_ref().filter(|profile| profile.slice.is_none())?);
+    let column = profile.column(&range.column)?;
+    let is_on_days = |filter: &Expr| {
+        filter.columns().iter().all(|own| own.name.eq_ignore_ascii_case(&range.column))
+            && !filter.to_string().starts_with("in(")
+    };
+    let days = range.listed_in(column);
+    let rows = |days: &mut dyn Iterator<Item = &(NaiveDate, f64)>| days.map(|(_, rows)| rows).sum::<f64>();
+    let is_read = |day: &NaiveDate| *day >= range.first && range.last.is_none_or(|last| *day <= last);
+    let is_counted =
+        scan.static_filters().all(is_on_days) && rows(&mut days.iter()) + column.nulls.f64() >= profile.rows.f64();
+    is_counted.then(|| rows(&mut days.iter().filter(|(day, _)| is_read(day))) / profile.rows.f64().max(1.0))
+}
+
 impl Pruning {
     /// Narrows the columns of `relation`, which is the whole table.
     pub fn of(scan: &Scan, node: &Node, table: &Table, relation: &mut Relation) -> Pruning {
         let rows = relation.rows();
+        let of_days = times_of_days(scan, relation);
         let folders = conditions::apply(relation, scan.static_filters(), table.is_one_slice());
+        of_days
+            .into_iter()
+            .for_each(|(id, range)| relation.column_mut(id).into_iter().for_each(|column| column.range = Some(range)));
         let mut pruned = Vec::new();
         for subquery in &node.subqueries {
             let Purpose::Pruning { column } = subquery.purpose else { continue };
@@ -37,7 +80,7 @@ impl Pruning {
         }
         // Without a profile, a table is what its largest scan read, and a smaller scan keeps its share of that.
         let is_described = table.profile.is_some() || table.contents.is_some();
-        let static_share = if is_described { folders.share } else { 1.0 };
+        let static_share = share_of_days(scan, table).unwrap_or(if is_described { folders.share } else { 1.0 });
         let dynamic_share: f64 = pruned.iter().map(|(.., share)| share).product();
         let reads_a_folder = !table.is_input() && scan.location.as_ref().is_some_and(|path| path.contains('='));
         let kept = rows * static_share * dynamic_share;

@@ -10,7 +10,7 @@ use super::{Builder, Guide, Sink, Stage, label};
 use crate::defaults::{COLLECTED_ROW_S, LISTING_S, STRAGGLERS_ALONE};
 use crate::execution::{Partitions, Shuffle, Task, Tasks};
 use crate::identity::hash;
-use crate::ir::Node;
+use crate::ir::{Node, Scatter};
 use crate::operators;
 use crate::prices::Seconds;
 use crate::work::Work;
@@ -43,10 +43,22 @@ impl Builder<'_> {
             && let Operator::Exchange(exchange) = node.operator()
         {
             let ratio = |rows: f64| dev.map_or(1.0, |dev| dev.shuffle_ratio(rows));
-            let shuffle = Shuffle::write(&mut stage.tasks, exchange, node.input(), &self.environment.rules, ratio);
+            let shuffle = Shuffle::write(
+                &mut stage.tasks,
+                exchange,
+                &Scatter::applied(node, node.input()),
+                &self.environment.rules,
+                ratio,
+            );
             stage.framing_bytes = shuffle.framing_bytes;
             written = Some((node.result, shuffle));
         }
+        let last = match &stage.sink {
+            Sink::Shuffle(node) => node.op.identity,
+            Sink::Cache => root.filling(),
+            _ => root.op.identity,
+        };
+        stage.tasks.iter_mut().for_each(|tasks| tasks.spend_the_rest(last));
         let cached = nodes
             .iter()
             .filter(|node| matches!(node.operator(), Operator::CachedScan(_)))
@@ -152,6 +164,8 @@ impl Builder<'_> {
             neighbours,
             held: 0.0,
             holds_whole_groups: false,
+            spent: Seconds::default(),
+            spent_bytes: 0.0,
             totals: Tasks { allowed_bytes, pieces: partitions.pieces, ..Tasks::new(partitions.count) },
         };
         let (flow, output) = (operators::run(root, &mut task), &root.output);

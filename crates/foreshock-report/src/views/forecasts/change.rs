@@ -22,7 +22,8 @@ pub fn change(forecast: &Forecast, change: &CodeChange) -> Document {
     if change.new_findings.iter().all(|finding| finding.severity < Severity::Error) {
         document.paragraph(forecast.failure.as_ref().map(failure).unwrap_or_default());
     }
-    document.table(figures(forecast, change));
+    let [leading, other_plans] = pictures::operators(forecast).pictures();
+    document.table(figures(forecast, change)).append(leading);
     document.append(unknowns::section(&forecast.unknowns, None));
     document.heading("What changed").table(plan(change));
     document.heading("New risks").ranked_findings(&change.new_findings);
@@ -30,9 +31,7 @@ pub fn change(forecast: &Forecast, change: &CodeChange) -> Document {
         .heading("Cured")
         .list(change.cured_findings.iter().map(|cured| format!("{}: {}", cured.rule, cured.message)));
     document.heading("Stages").table(stages(change)).note(unchanged_stages(change)).chart(bars(change));
-    for plan in pictures::plans(forecast).into_iter().filter(|_| !change.plan.is_empty()) {
-        document.chart(plan);
-    }
+    document.append(other_plans);
     document
         .heading("Production")
         .table(inputs(forecast))

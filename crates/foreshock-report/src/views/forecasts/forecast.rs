@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::unknowns;
-use foreshock_types::forecast::{Forecast, Input, Verdict};
+use foreshock_types::forecast::{Forecast, Input, OtherDays, Verdict};
 use foreshock_types::{Millis, Severity};
 
 use super::application::Application;
@@ -23,7 +23,13 @@ pub fn forecast(forecast: &Forecast) -> Document {
     let mut document = Document::new(format!("Forecast of {}", forecast.name));
     verdict(&mut document, forecast);
     document.paragraph(forecast.cost.as_ref().map(cost::sentence).unwrap_or_default());
-    document.ranked_findings(&forecast.findings).table(figures(forecast));
+    let operators = pictures::operators(forecast);
+    let [leading, other_plans] = operators.pictures();
+    document
+        .append(leading)
+        .ranked_findings(&forecast.findings)
+        .table(figures(forecast))
+        .list(forecast.other_days.iter().map(other_days));
     document.paragraph(room_left(forecast)).chart(pictures::time_against_volume(forecast));
     document.append(unknowns::section(&forecast.unknowns, forecast.self_check.as_ref()));
     document.heading("Production").table(inputs(forecast)).paragraph(cluster(forecast));
@@ -38,10 +44,7 @@ pub fn forecast(forecast: &Forecast) -> Document {
     for partitions in pictures::partitions(forecast) {
         document.chart(partitions);
     }
-    document.heading("Plan");
-    for plan in pictures::plans(forecast) {
-        document.chart(plan);
-    }
+    document.heading("Time by operator").table(operators.table()).append(other_plans);
     document.heading("Assumptions").list(&forecast.assumptions);
     document.append(explanations(&forecast.why));
     document
@@ -85,21 +88,27 @@ fn straggler(forecast: &Forecast) -> Option<String> {
         .then(|| format!(" It spends {} of that in one task, of stage {}.", stage.longest_task_ms, stage.id))
 }
 
+fn other_days(other: &OtherDays) -> String {
+    let which = if other.kind == "heaviest" { "The heaviest days on record" } else { "A backfill in one run" };
+    let outcome = other.failure.map_or(Unit::Seconds.show(other.duration_s), |kind| format!("fails ({kind})"));
+    format!("{which}, {}, with {} records read: {outcome}.", other.days, other.input_records)
+}
+
 fn figures(forecast: &Forecast) -> Table {
     let production =
         if forecast.failure.is_some() { "production, once fixed (80% interval)" } else { "production (80% interval)" };
-    let row = |name: &str, dev: String, foreseen: String, linear: String| {
-        let cells = [Some(name.to_owned()), forecast.dev.map(|_| dev), Some(foreseen), forecast.linear.map(|_| linear)];
+    let row = |name: &str, dev: String, foreseen: String| {
+        let cells = [Some(name.to_owned()), forecast.dev.map(|_| dev), Some(foreseen)];
         cells.into_iter().flatten()
     };
-    let mut table = Table::new(row("", "dev".into(), production.into(), "if linear".into()));
-    let [dev, linear] = [forecast.dev, forecast.linear].map(|known| known.unwrap_or_default().into_array());
+    let mut table = Table::new(row("", "dev".into(), production.into()));
+    let dev = forecast.dev.unwrap_or_default().into_array();
     for (index, foreseen) in forecast.quantities.into_array().into_iter().enumerate() {
         let (name, unit) = QUANTITIES[index];
-        table.row(row(name, amount(unit, dev[index]), interval(unit, foreseen), amount(unit, linear[index])));
+        table.row(row(name, amount(unit, dev[index]), interval(unit, foreseen)));
     }
     for ((name, unit), count) in COUNTS.into_iter().zip(forecast.counts.into_array()) {
-        table.row(row(name, String::new(), interval_if_known(unit, count), String::new()));
+        table.row(row(name, String::new(), interval_if_known(unit, count)));
     }
     table
 }

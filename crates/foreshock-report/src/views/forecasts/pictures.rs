@@ -2,17 +2,17 @@
 
 use std::cmp::Reverse;
 
-use foreshock_types::forecast::{Forecast, OperatorForecast, PartitionSizes};
+use foreshock_types::forecast::{Forecast, PartitionSizes};
 use foreshock_types::{Rows, StageSummary};
 
-use crate::chart::{Axis, Bar, Bars, Line, Lines, Mark, Node, Point, Span, Timeline, Tree, Unit};
+use crate::chart::{Axis, Bar, Bars, Line, Lines, Mark, Point, Span, Timeline, Unit};
+use crate::views::operators::Operators;
 use crate::{Tone, plural};
 
 /// The interval is known at production's volume only, so it is drawn as a post this much wider on each side.
 const POST_WIDTH: f64 = 1.12;
 const MOST_PARTITIONED_STAGES: usize = 3;
 const MOST_PARTITION_BARS: usize = 8;
-const MOST_PLANS: usize = 6;
 
 pub fn time_against_volume(forecast: &Forecast) -> Lines {
     let Some(largest) = forecast.inputs.iter().max_by_key(|input| input.rows) else { return Lines::default() };
@@ -86,30 +86,7 @@ fn partition_bars(partitions: &[PartitionSizes]) -> Vec<Bar> {
     largest.iter().map(bar).chain(others).collect()
 }
 
-/// The queries that change in production, and then those with the most rows.
-pub fn plans(forecast: &Forecast) -> Vec<Tree> {
-    let mut queries: Vec<&[OperatorForecast]> = forecast.operators.chunk_by(|a, b| a.query == b.query).collect();
-    let count = queries.len();
-    queries.sort_by_key(|operators| {
-        let changes = operators.iter().any(|operator| operator.change.is_some());
-        Reverse((changes, operators.iter().filter_map(|operator| operator.rows).max()))
-    });
-    queries.truncate(MOST_PLANS);
-    queries.sort_by_key(|operators| operators[0].query);
-    let among = if count > MOST_PLANS { format!(" (one of {count})") } else { String::new() };
-    let tree = |operators: &[OperatorForecast]| Tree {
-        title: format!("Query {} in production{among}", operators[0].query),
-        nodes: operators.iter().map(node).collect(),
-    };
-    queries.into_iter().map(tree).collect()
-}
-
-fn node(operator: &OperatorForecast) -> Node {
-    let detail = match (operator.rows, operator.dev_rows) {
-        (Some(rows), Some(dev)) => format!("{}, {dev} in dev", plural(rows, "row")),
-        (Some(rows), None) => plural(rows, "row"),
-        (None, Some(dev)) => format!("{} in dev", plural(dev, "row")),
-        (None, None) => String::new(),
-    };
-    Node { depth: operator.depth as usize, label: operator.label.clone(), detail, change: operator.change.clone() }
+pub fn operators(forecast: &Forecast) -> Operators<'_> {
+    let task_time_s = forecast.summary.stages.iter().map(|stage| stage.run_time_ms.seconds()).sum();
+    Operators { all: &forecast.operators, findings: &forecast.findings, task_time_s }
 }

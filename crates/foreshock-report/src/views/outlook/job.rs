@@ -175,7 +175,7 @@ fn growth(outlook: &Outlook) -> Table {
 }
 
 fn curve(outlook: &Outlook) -> Table {
-    let mut table = Table::new(outlook.until.map(|_| "date").into_iter().chain(["rows read", "time (80% interval)"]));
+    let mut table = Table::new(outlook.until.map(|_| "date").into_iter().chain(["input rows", "time (80% interval)"]));
     let changes = outlook.curve.windows(2).any(|pair| pair[0].rows != pair[1].rows);
     for point in outlook.curve.iter().step_by(POINTS_APART).take(if changes { usize::MAX } else { 1 }) {
         let figures = [point.rows.to_string(), interval(Unit::Seconds, point.duration_s)];
@@ -221,7 +221,7 @@ fn plot(outlook: &Outlook, today: Date) -> Lines {
     let now = Some(now).filter(|now| has_dates && (first..=last).contains(&now.x));
     Lines {
         title: "A run's time as its tables grow".to_owned(),
-        x: if has_dates { Axis::linear("date", Unit::Date) } else { Axis::log("rows read", Unit::Rows) },
+        x: if has_dates { Axis::linear("date", Unit::Date) } else { Axis::log("input rows", Unit::Rows) },
         y: Axis::log("time", Unit::Seconds),
         lines: [Line { name: "forecast".to_owned(), points: forecast }].into_iter().chain(deadline).collect(),
         band: outlook.curve.iter().map(|point| (x(point), point.duration_s.p10, point.duration_s.p90)).collect(),

@@ -4,7 +4,10 @@ use foreshock_types::inspection::{Inspection, StageFigures};
 use foreshock_types::{Bytes, Millis, Operator, PlanNode, Rows, Run, Severity};
 
 use crate::chart::{Bar, Bars, Span, Timeline, Unit};
+use crate::views::operators::Operators;
 use crate::{Document, Table, Tone, percent, plural};
+use foreshock_types::Expr;
+use foreshock_types::plan::{Aggregate, Exchange, Join, Partitioning};
 
 const SHOWN_STAGES: usize = 15;
 /// Two busy threads a core give this share. A host is judged by its best tasks, which may have met a lull.
@@ -15,7 +18,13 @@ pub fn inspection(run: &Inspection) -> Document {
     let name = if run.name.is_empty() { "the run" } else { &run.name };
     let mut document = Document::new(format!("Inspection of {name}"));
     let tone = if run.stopped { Tone::Bad } else { Tone::of(&run.findings) };
-    document.verdict(tone, verdict(run)).findings(&run.findings);
+    let operators = Operators {
+        all: &run.operators,
+        findings: &run.findings,
+        task_time_s: run.totals.executor_run_time_ms.seconds(),
+    };
+    let [leading, other_plans] = operators.pictures();
+    document.verdict(tone, verdict(run)).append(leading).findings(&run.findings);
     document.heading("Where the time went").paragraph(facts(run)).table(time(run)).chart(timeline(run));
     document.chart(Bars {
         title: "Task time, by what it went on".into(),
@@ -25,6 +34,7 @@ pub fn inspection(run: &Inspection) -> Document {
             .collect(),
         ..Bars::default()
     });
+    document.heading("Time by operator").table(operators.table()).append(other_plans);
     document.heading("Stages, longest first").table(stages(run));
     document.heading("Sharing the cluster").list(sharing(run));
     document.heading("Gaps in the log").list(&run.warnings);
@@ -201,11 +211,23 @@ pub fn plans(run: &Run) -> Document {
     document
 }
 
+fn listed(list: &[Expr]) -> String {
+    Vec::from_iter(list.iter().map(Expr::to_string)).join(", ")
+}
+
 fn outline(node: &PlanNode, depth: usize, text: &mut String) {
     let is_shown = node.operator != Operator::Wrapper;
     if is_shown {
         let name = match &node.operator {
             Operator::Scan(scan) => format!("Scan {} {}", scan.format, scan.table.as_deref().unwrap_or_default()),
+            Operator::Join(Join { left_keys: keys, .. })
+            | Operator::Aggregate(Aggregate { keys, .. })
+            | Operator::Window { partition: keys, .. }
+            | Operator::Sort { keys, .. }
+            | Operator::Exchange(Exchange {
+                partitioning: Partitioning::Hash(keys) | Partitioning::Range(keys), ..
+            }) if !keys.is_empty() => format!("{} by {}", node.name, listed(keys)),
+            Operator::Python { functions, .. } => format!("{} {}", node.name, listed(functions)),
             _ => node.name.clone(),
         };
         let rows = node.metric("number of output rows").or(node.metric("shuffle records written"));

@@ -5,7 +5,7 @@ use foreshock_findings::foreseen;
 use foreshock_io::Location;
 use foreshock_model::change::{Baseline, Hazards};
 use foreshock_spark::conf::{Conf, NEWEST};
-use foreshock_types::forecast::{Forecast, Prices};
+use foreshock_types::forecast::{Forecast, Hazard, Prices};
 use foreshock_types::{FailureKind, Finding, Settings, Severity};
 
 use super::ForecastArgs;
@@ -69,15 +69,16 @@ impl Request {
         self.extras.prices.as_ref()
     }
 
-    pub(super) fn complete(&self, forecast: &mut Forecast) -> Result<()> {
+    /// Adds the cost, or the change, whose hazards it then gives by version.
+    pub(super) fn complete(&self, forecast: &mut Forecast, hazards: &mut Vec<Hazard>) -> Result<Option<Hazards>> {
         let (model, volume, target) = self.parts();
         if let Some(baseline) = &self.extras.baseline {
-            let hazards = baseline.compare(model, volume, target, self.prices(), forecast)?;
-            sort_findings(forecast, &hazards);
-        } else if let Some(prices) = self.prices() {
+            return Ok(Some(baseline.compare(model, volume, target, self.prices(), forecast, hazards)?));
+        }
+        if let Some(prices) = self.prices() {
             forecast.cost = Some(model.cost(volume, target, prices, forecast.quantities.duration_s)?);
         }
-        Ok(())
+        Ok(None)
     }
 }
 
@@ -93,7 +94,7 @@ fn laid_over(logged: &Settings, filed: Settings) -> Settings {
 }
 
 /// Drops the failures that production's run disproves, and tells the change's own findings from the others.
-fn sort_findings(forecast: &mut Forecast, hazards: &Hazards) {
+pub(super) fn sort_findings(forecast: &mut Forecast, hazards: &Hazards) {
     let is_among = |finding: &Finding, others: &[Finding]| {
         others.iter().any(|other| (&other.rule, &other.place) == (&finding.rule, &finding.place))
     };
@@ -104,7 +105,9 @@ fn sort_findings(forecast: &mut Forecast, hazards: &Hazards) {
         forecast.failure = foreseen::failure(&hazards.new);
         forecast.summary.failure.clone_from(&forecast.failure);
     }
-    let unlisted = Vec::from_iter(new.iter().filter(|finding| !is_among(finding, &forecast.findings)).cloned());
+    let unlisted = Vec::from_iter(
+        new.iter().filter(|finding| !is_among(finding, &forecast.findings) && finding.cost_ms.is_none()).cloned(),
+    );
     forecast.findings.extend(unlisted);
     cured.retain(|finding| finding.severity > Severity::Note);
     if let Some(change) = &mut forecast.change {

@@ -11,9 +11,9 @@ use foreshock_model::Factor;
 use foreshock_types::{Bytes, Millis, Rows, SparkVersion};
 
 use super::planned::PlanningArgs;
-use super::run_date::RunDate;
 use crate::commands::runs::SelectionArgs;
 use crate::overwrite::Input;
+use foreshock_types::days::RunDate;
 
 const VOLUME: &str = "Production's data";
 const TARGET: &str = "Production's cluster";
@@ -51,9 +51,12 @@ pub struct ForecastArgs {
     #[arg(long, value_name = "FILE", help_heading = VOLUME)]
     pub prod_profile: Option<Location>,
 
-    /// The last day that production's run reads, or `newest` or `heaviest` [default: dev's if production holds it, or else the newest]
+    /// The last day that production's run reads, or `newest`, `heaviest` or `dev` [default: the newest]
     #[arg(long, value_name = "DAY", conflicts_with = "against", help_heading = VOLUME)]
     pub run_date: Option<RunDate>,
+    /// The run reads this many days, up to its date
+    #[arg(long, value_name = "DAYS", conflicts_with = "against", value_parser = clap::value_parser!(u32).range(1..), help_heading = VOLUME)]
+    pub backfill: Option<u32>,
 
     /// Your own growth of time, shuffle or memory in place of the model's: linear, nlogn, n^1.2 or 30x
     #[arg(long = "factor", value_name = "[STAGE:]QUANTITY=GROWTH", help_heading = VOLUME)]

@@ -9,7 +9,6 @@ mod gaps;
 mod job_groups;
 mod planned;
 mod request;
-mod run_date;
 mod tune;
 mod verify;
 

@@ -13,7 +13,7 @@ use foreshock_types::{Environment, Failure, FailureKind, Profile, Run, Settings,
 
 use super::ForecastArgs;
 use super::calibrate::read_history;
-use super::extras::Extras;
+use super::extras::{Extras, sort_findings};
 use super::planned::{is_sql, read_metadata};
 use crate::commands::settings::environment;
 use crate::{code, output, overwrite, stored};
@@ -71,20 +71,15 @@ impl ForecastArgs {
         let planned = runs.iter().find_map(|run| run.planned.as_ref());
         ensure!(planned.is_none() || self.dev_profile.is_none(), "--dev-profile needs a dev run: give --prod-profile");
         let of_plan = planned.map(|planned| planned.profile.clone()).filter(|profile| !profile.tables.is_empty());
-        let mut volume = Volume {
+        let volume = Volume {
             profile: if planned.is_some() { of_plan.clone() } else { profile(self.prod_profile.as_ref())? },
             scale: self.scale,
             rows: self.rows.clone(),
             bytes: self.bytes.clone(),
             rounds: self.rounds,
-            days: None,
+            run_date: self.run_date,
+            backfill: self.backfill,
         };
-        // A plan is made for production's own dates, and a production log has them.
-        if let Some(run) =
-            runs.last().filter(|_| self.against.is_none() && (planned.is_none() || self.run_date.is_some()))
-        {
-            volume.days = super::run_date::apply(self.run_date, run, volume.profile.as_mut(), &self.tables)?;
-        }
         let reading = Reading {
             dev_profile: of_plan.or(profile(self.dev_profile.as_ref())?),
             aliases: self.tables.clone(),
@@ -186,22 +181,23 @@ impl Request {
     }
 
     pub fn forecast(&self) -> Result<Forecast> {
-        let (mut forecast, hazards) = self.model.forecast(&self.volume, &self.target)?;
-        let cures = self.model.cures(&self.volume, &self.target, &hazards, forecast.quantities.duration_s.p50)?;
-        forecast.findings = foreshock_findings::with_cures(&hazards, &cures);
+        let (mut forecast, mut hazards) = self.model.forecast(&self.volume, &self.target)?;
+        let changed = self.complete(&mut forecast, &mut hazards)?;
+        let trials = self.model.trials(&self.volume, &self.target, &hazards, forecast.quantities.duration_s.p50)?;
+        forecast.findings = foreshock_findings::with_fixes(&hazards, &trials);
         forecast.failure = foreseen::failure(&hazards);
         if let Some((failure, recurs)) = &self.dev_failure {
             forecast.findings.insert(0, foreseen::failed_in_dev(failure, *recurs));
             forecast.failure = forecast.failure.or_else(|| recurs.then(|| failure.clone()));
         }
-        forecast.summary.failure.clone_from(&forecast.failure);
-        self.complete(&mut forecast)?;
+        changed.iter().for_each(|hazards| sort_findings(&mut forecast, hazards));
+        code::locate_operators(&self.sites, &mut forecast.operators);
         code::locate(&self.sites, &mut forecast.findings, forecast.failure.as_mut());
         forecast.summary.failure.clone_from(&forecast.failure);
         if let Some(change) = &mut forecast.change {
             code::locate(&self.sites, &mut change.new_findings, None);
         }
-        forecast.assumptions.splice(0..0, self.volume.days.clone());
+
         forecast.unknowns.splice(0..0, self.gaps.iter().cloned());
         forecast.settle();
         Ok(forecast)

@@ -1,7 +1,9 @@
 //! `foreshock inspect`.
 
 use anyhow::Result;
+use foreshock_findings::measured;
 use foreshock_io::Location;
+use foreshock_model::Diagnosis;
 use foreshock_report::views::runs;
 use foreshock_types::Summary;
 use foreshock_types::inspection::{Inspection, Work};
@@ -23,6 +25,9 @@ pub struct Args {
     /// Also show each query's plan, with its operators' rows and stages
     #[arg(long, conflicts_with = "list")]
     plans: bool,
+    /// The profile of the tables that the run read, by which hot keys are named and fixes are tried
+    #[arg(long, value_name = "FILE", conflicts_with = "list", alias = "prod-profile")]
+    profile: Option<Location>,
 
     #[command(flatten)]
     format: FormatArgs,
@@ -33,7 +38,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        overwrite::refuse(self.format.files(), [Input::Logs(self.log.clone())])?;
+        overwrite::refuse(
+            self.format.files(),
+            [Input::Logs(self.log.clone())].into_iter().chain(self.profile.clone().map(Input::File)),
+        )?;
         let run = self.selection.as_it_ran().read(&self.log)?;
         if self.list {
             let work = Work::list(&run);
@@ -41,9 +49,16 @@ impl Args {
             return self.format.print(&result, &runs::list(&run.name, &work));
         }
         let mut summary = Summary::of(&run);
-        let mut findings = foreshock_findings::measured::findings(&run, &summary);
+        let findings = measured::findings(&run, &summary);
+        let held_up = Vec::from_iter(
+            findings.iter().filter(|one| measured::waits_for_one_task(one)).filter_map(|one| one.place.stage),
+        );
+        let profile = self.profile.as_ref().map(crate::stored::load).transpose()?;
+        let Diagnosis { mut operators, hazards } = foreshock_model::diagnose(&run, profile, &held_up)?;
+        let mut findings = foreshock_findings::with_diagnosis(findings, &operators, hazards);
+        code::locate_operators(&run.sites, &mut operators);
         code::locate(&run.sites, &mut findings, summary.failure.as_mut());
-        let inspection = Inspection::of(&run, summary, findings);
+        let inspection = Inspection { operators, ..Inspection::of(&run, summary, findings) };
         let mut document = runs::inspection(&inspection);
         if self.plans {
             document.append(runs::plans(&run));

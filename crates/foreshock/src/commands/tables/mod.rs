@@ -1,5 +1,6 @@
 //! Commands over tables and their profiles.
 
+mod days;
 mod engine;
 mod profile;
 mod reading;

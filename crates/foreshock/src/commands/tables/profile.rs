@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use super::days::Window;
+use anyhow::{Result, bail, ensure};
 use foreshock_data::{Disclosure, ProfileOptions, Slice, TableSource};
 use foreshock_io::Location;
 use foreshock_types::Profile;
+use foreshock_types::Run;
+use foreshock_types::days::RunDate;
 
 use super::engine::EngineArgs;
 use super::reading::{ReadArgs, inputs, usage, with_progress};
@@ -26,6 +29,9 @@ pub struct Args {
     /// Measure only the columns that this event log's pipeline reads, with its keys and behind its filters; may be repeated
     #[arg(long = "for", value_name = "DEV_LOG")]
     logs: Vec<Location>,
+    /// The last day that those filters are to read, or `dev` for the log's own [default: the newest]
+    #[arg(long, value_name = "DAY", requires = "logs")]
+    run_date: Option<RunDate>,
 
     /// Measure only the rows that meet this condition, such as "day = '2025-03-01'"
     #[arg(long = "where", value_name = "CONDITION")]
@@ -70,12 +76,40 @@ pub fn profile(tables: &[TableSource], options: &ProfileOptions) -> Result<Profi
     Ok(profiled.profile)
 }
 
+/// The dates of a plan or of a rehearsal are production's already, and a slice names its own.
+fn on_run_date(
+    date: Option<RunDate>,
+    mut runs: Vec<Run>,
+    tables: &[TableSource],
+    options: &ProfileOptions,
+) -> Result<ProfileOptions> {
+    let are_devs = options.slice.is_none() && runs.iter().all(|run| run.planned.is_none() && !run.is_rehearsal);
+    let Some(window) = Window::of(&runs, tables, &options.read)?.filter(|_| are_devs || date.is_some()) else {
+        ensure!(
+            date.is_none(),
+            "--run-date needs a log, given with --for, whose job reads some days of a table's partitions"
+        );
+        return Ok(options.clone());
+    };
+    let last = match date {
+        Some(RunDate::Heaviest) => {
+            bail!("the heaviest day is known only once the table is measured: `forecast` names it")
+        }
+        Some(RunDate::On(day)) => Some(day),
+        Some(RunDate::AsWritten) => Some(window.last_read()),
+        Some(RunDate::Newest) | None => None,
+    };
+    window.move_runs(&mut runs, last)?.into_iter().for_each(output::note);
+    Ok(ProfileOptions { usage: usage(&runs), ..options.clone() })
+}
+
 pub fn run(args: &Args) -> Result<Status> {
     let outputs = args.format.files().chain(&args.output).cloned().chain(args.engine.files());
     overwrite::refuse(outputs, inputs(&args.tables, &args.logs))?;
+    let runs = super::reading::runs(&args.logs)?;
     let options = ProfileOptions {
         read: args.read.options(),
-        usage: usage(&args.logs)?,
+        usage: usage(&runs),
         slice: args.slice.clone(),
         fraction: args.fraction,
         disclosure: match (args.values, args.no_values) {
@@ -85,8 +119,11 @@ pub fn run(args: &Args) -> Result<Status> {
         },
         metadata: args.metadata,
     };
-    let Some(profile) =
-        args.engine.run(&args.tables, |tables| profile(tables, &options), |spark| spark.profile(&options))?
+    let Some(profile) = args.engine.run(
+        &args.tables,
+        |tables| profile(tables, &on_run_date(args.run_date, runs.clone(), tables, &options)?),
+        |spark| spark.profile(&options),
+    )?
     else {
         return Ok(Status::Done);
     };

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 use foreshock_data::{Format, OnProgress, ReadOptions, TableSource};
 use foreshock_io::Location;
+use foreshock_types::Run;
 use foreshock_types::usage::Usage;
 
 use crate::commands::runs::read_many;
@@ -59,8 +60,13 @@ pub fn inputs(tables: &[String], logs: &[Location]) -> Vec<Input> {
     tables.map(|table| Input::Table(table.location)).chain(logs.iter().cloned().map(Input::Logs)).collect()
 }
 
-/// What the pipelines of these event logs or plan files do with their tables, if any log is given.
-pub fn usage(logs: &[Location]) -> Result<Option<Usage>> {
+/// What the pipelines of these runs do with their tables, if there are any.
+pub fn usage(runs: &[Run]) -> Option<Usage> {
+    (!runs.is_empty()).then(|| Usage::of(runs))
+}
+
+/// Of event logs or plan files.
+pub fn runs(logs: &[Location]) -> Result<Vec<Run>> {
     let (mut runs, mut others) = (Vec::new(), Vec::new());
     for log in logs {
         match foreshock_log::read_plan_file(log)? {
@@ -69,7 +75,7 @@ pub fn usage(logs: &[Location]) -> Result<Option<Usage>> {
         }
     }
     runs.extend(read_many(&others)?);
-    Ok((!logs.is_empty()).then(|| Usage::of(&runs)))
+    Ok(runs)
 }
 
 /// Runs `work` with a bar for each pass that it makes over a table.

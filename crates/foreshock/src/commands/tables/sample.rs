@@ -68,19 +68,25 @@ pub fn sample(tables: &[TableSource], options: &SampleOptions) -> Result<Sample>
 pub fn run(args: &Args) -> Result<Status> {
     let outputs = args.format.files().chain([&args.output]).cloned().chain(args.engine.files());
     overwrite::refuse(outputs, inputs(&args.tables, &args.logs))?;
+    let runs = super::reading::runs(&args.logs)?;
     let options = SampleOptions {
         read: args.read.options(),
         rows: args.rows,
         output: args.output.clone(),
         seed: args.seed,
-        usage: usage(&args.logs)?,
+        usage: usage(&runs),
         joins: args.joins.clone(),
         keys: args.keys.clone(),
         slice: args.slice.clone(),
     };
-    let Some(sample) =
-        args.engine.run(&args.tables, |tables| sample(tables, &options), |spark| spark.sample(&options))?
-    else {
+    let of_the_days_read = |tables: &[TableSource]| {
+        let window =
+            if options.slice.is_none() { super::days::Window::of(&runs, tables, &options.read)? } else { None };
+        let (slice, said) = window.and_then(|window| window.slice()).unzip();
+        said.into_iter().for_each(output::note);
+        sample(tables, &SampleOptions { slice: slice.or(options.slice.clone()), ..options.clone() })
+    };
+    let Some(sample) = args.engine.run(&args.tables, of_the_days_read, |spark| spark.sample(&options))? else {
         return Ok(Status::Done);
     };
     args.format.print(&sample, &foreshock_report::views::tables::sample(&sample))?;

@@ -56,7 +56,11 @@ fn a_byte_for_each_block_of_very_many_mappers_is_a_risk_to_the_driver() {
 fn offers(forecast: &Value) -> Vec<(&str, Vec<String>)> {
     let findings = forecast["findings"].as_array().unwrap().iter();
     let each = findings.flat_map(|finding| {
-        let fixes = finding["fix"].as_str().unwrap_or_default().split(", or ").filter(|fix| fix.contains("then takes"));
+        let fixes = finding["fix"]
+            .as_str()
+            .unwrap_or_default()
+            .split(", or ")
+            .filter(|fix| fix.contains("spark.") && fix.contains("then takes"));
         let settings =
             |fix: &str| fix.split(' ').filter_map(|word| word.strip_prefix("spark.")).map(String::from).collect();
         fixes.map(move |fix| (finding["rule"].as_str().unwrap(), settings(fix)))

@@ -26,7 +26,7 @@ pub fn document(pipelines: &[Judgement], workflow: Option<&Workflow>) -> Documen
         if let Some(error) = &pipeline.error {
             document.paragraph(format!("Cannot forecast: {error}"));
         }
-        document.paragraph(format!("Verdict: {}.", pipeline.verdict));
+        document.paragraph(format!("Verdict on the run, its budgets aside: {}.", pipeline.verdict));
         let mut table = Table::new(["check", "result", "detail"]);
         for check in &pipeline.checks {
             table.row([check.name.as_str(), if check.ok { "pass" } else { "FAIL" }, &check.detail]);

@@ -1,10 +1,10 @@
-//! Builds the run that production would have recorded of the changed code: its own steps where nothing changed, and
-//! dev's plans where something did.
+//! The changed code as a program over production's data sets: production's steps where nothing changed, and dev's where
+//! something did.
 
 use std::collections::{HashMap, HashSet};
 
 use foreshock_types::plan::JoinStrategy;
-use foreshock_types::{Millis, Operator, Place};
+use foreshock_types::{Operator, Place};
 
 use super::knowledge::counterparts;
 use super::outline::{Names, Outline, is_work, limit_text};
@@ -14,6 +14,7 @@ use crate::defaults::USUAL_FILE_BYTES;
 use crate::identity::Id;
 use crate::ir::{Measured, Node, Opaque, Reads, Step, Table, Tables};
 use crate::planner::{DevPlan, Hint};
+use crate::program::Program;
 
 /// Keeps the ids of dev's stages apart from production's.
 const DEV_STAGE_IDS: u32 = 1 << 31;
@@ -29,7 +30,7 @@ pub struct Versions<'a> {
     pub hinted: &'a [String],
 }
 
-/// A step of the graft.
+/// A step of the changed program.
 #[derive(Clone, Copy)]
 pub struct Origin {
     pub pair: Pair,
@@ -37,8 +38,8 @@ pub struct Origin {
     pub is_changed: bool,
 }
 
-pub struct Graft {
-    pub recording: Recording,
+pub struct Changed {
+    pub program: Program,
     pub origins: Vec<Origin>,
     /// From the identities of dev's operators to production's.
     pub counterparts: HashMap<Id, Id>,
@@ -80,7 +81,7 @@ impl Versions<'_> {
         let hint = |plan: &Option<DevPlan>, join: &Node| Some(plan.as_ref()?.joins.get(&join.op.identity)?.hint);
         let is_named = |join: &Node| {
             let side = join.broadcast_side().map(|side| &join.children[side as usize]);
-            let tables = &self.dev.tables;
+            let tables = &self.dev.program.tables;
             let named = || self.hinted.iter().filter_map(|name| tables.named(name));
             side.is_some_and(|side| {
                 side.exists(&|below| named().any(|table| tables.of(below).is_some_and(|own| own.name == table.name)))
@@ -88,11 +89,11 @@ impl Versions<'_> {
         };
         let shared = self.after[after].operators.iter().filter_map(|(node, names)| {
             let (theirs, _) = left.remove(left.iter().position(|(_, other)| other.own == names.own)?);
-            let own = if is_named(node) { Hint::Given } else { hint(&self.dev.plans[after], node)? };
+            let own = if is_named(node) { Hint::Given } else { hint(&self.dev.program.plans[after], node)? };
             Some(SharedJoin {
                 before: theirs,
                 after: node,
-                hints: [hint(&self.production.plans[before], theirs)?, own],
+                hints: [hint(&self.production.program.plans[before], theirs)?, own],
             })
         });
         shared.collect()
@@ -110,17 +111,18 @@ impl Versions<'_> {
     }
 
     /// `inputs` gives the places of dev's inputs among production's data sets. `slower` is production's machine over dev's.
-    pub fn graft(&self, pairs: &[Pair], inputs: &[Option<usize>], slower: f64) -> Graft {
+    pub fn changed(&self, pairs: &[Pair], inputs: &[Option<usize>], slower: f64) -> Changed {
         let (production, dev) = (self.production, self.dev);
         let (tables, places) = self.data_sets(pairs, inputs);
-        let (spans, shift) = times(pairs, &production.steps, &dev.steps, slower);
+        let spans = times(pairs, &production.program.steps, &dev.program.steps, slower);
         let operators = || self.before.iter().flat_map(|outline| &outline.operators);
         let anywhere = operators().map(|(node, names)| ((names.whole, names.own), node.op.identity)).collect();
         let cached = |(node, names): &(Node, Names)| {
             matches!(node.operator(), Operator::CachedScan(_)).then(|| (names.whole, node.children[0].op.content))
         };
         let caches: HashMap<Id, Id> = operators().filter_map(cached).collect();
-        let unused_id = dev.steps.iter().filter_map(|step| Some(step.query.as_ref()?.id + 1)).max().unwrap_or(0);
+        let unused_id =
+            dev.program.steps.iter().filter_map(|step| Some(step.query.as_ref()?.id + 1)).max().unwrap_or(0);
 
         let (mut steps, mut plans, mut origins, mut all_counterparts) =
             (Vec::new(), Vec::new(), Vec::new(), HashMap::new());
@@ -136,7 +138,7 @@ impl Versions<'_> {
                     (self.devs_step(before, after, &tables, &places, &contents), self.devs_plan(before, after))
                 }
                 (Some(before), after) => {
-                    (self.productions_step(before, after, unused_id), production.plans[before].clone())
+                    (self.productions_step(before, after, unused_id), production.program.plans[before].clone())
                 }
                 (None, _) => continue,
             };
@@ -145,21 +147,15 @@ impl Versions<'_> {
             origins.push(origin);
         }
         let is_in_place = pairs.iter().all(|pair| matches!(pair, Pair::Both(..) | Pair::Kept(_)));
-        let mut recording = Recording {
-            steps,
-            plans,
-            tables,
-            main_loop: production.main_loop.filter(|_| is_in_place),
-            ..production.clone()
-        };
-        recording.summary.duration_ms = Millis::from_seconds(production.duration() + shift);
-        Graft { recording, origins, counterparts: all_counterparts }
+        let main_loop = production.program.main_loop.filter(|_| is_in_place);
+        let program = Program { steps, plans, tables, main_loop, ending_s: production.program.ending_s };
+        Changed { program, origins, counterparts: all_counterparts }
     }
 
     /// Production's data sets and those that only dev makes, with the place of each of dev's among them.
     fn data_sets(&self, pairs: &[Pair], inputs: &[Option<usize>]) -> (Tables, Vec<usize>) {
-        let made = |run: &Recording, step: Option<usize>| run.steps[step?].query.as_ref()?.makes;
-        let (mut tables, mut places) = (self.production.tables.clone(), inputs.to_vec());
+        let made = |run: &Recording, step: Option<usize>| run.program.steps[step?].query.as_ref()?.makes;
+        let (mut tables, mut places) = (self.production.program.tables.clone(), inputs.to_vec());
         for pair in pairs {
             if let Some((own, theirs)) = made(self.dev, pair.dev()).zip(made(self.production, pair.production())) {
                 places[own].get_or_insert(theirs);
@@ -167,7 +163,7 @@ impl Versions<'_> {
         }
         let mut next = tables.list.len()..;
         let places: Vec<usize> = places.iter().filter_map(|place| place.or_else(|| next.next())).collect();
-        for (own, place) in self.dev.tables.list.iter().zip(&places) {
+        for (own, place) in self.dev.program.tables.list.iter().zip(&places) {
             match tables.list.get_mut(*place) {
                 Some(theirs) => theirs.is_read |= own.is_read,
                 None => tables
@@ -180,7 +176,8 @@ impl Versions<'_> {
 
     /// It takes its place in the code, and its session's settings, from dev.
     fn productions_step(&self, before: usize, after: Option<usize>, unused_id: u64) -> Step {
-        let (mut step, dev) = (self.production.steps[before].clone(), after.map(|after| &self.dev.steps[after]));
+        let (mut step, dev) =
+            (self.production.program.steps[before].clone(), after.map(|after| &self.dev.program.steps[after]));
         match (&mut step.query, dev.and_then(|dev| dev.query.as_ref())) {
             (Some(query), Some(own)) => {
                 (query.id, query.place, query.settings) = (own.id, own.place.clone(), own.settings.clone())
@@ -202,12 +199,13 @@ impl Versions<'_> {
         places: &[usize],
         contents: &HashMap<Id, Id>,
     ) -> Step {
-        let mut step = self.dev.steps[after].clone();
+        let mut step = self.dev.program.steps[after].clone();
         if let Some(query) = &mut step.query {
             self.move_plan(&mut query.planned, places, contents, false);
             query.makes = query.makes.map(|place| places[place]);
         }
-        let mut theirs = Vec::from_iter(before.iter().flat_map(|before| &self.production.steps[*before].opaque));
+        let mut theirs =
+            Vec::from_iter(before.iter().flat_map(|before| &self.production.program.steps[*before].opaque));
         for opaque in &mut step.opaque {
             *opaque = match theirs.iter().position(|other| other.key == opaque.key) {
                 Some(place) => theirs.remove(place).clone(),
@@ -232,8 +230,10 @@ impl Versions<'_> {
 
     /// A broadcast that only a hint explains in production is taken to be hinted still.
     fn devs_plan(&self, before: Option<usize>, after: usize) -> Option<DevPlan> {
-        let mut plan = self.dev.plans[after].clone()?;
-        let Some((before, theirs)) = before.and_then(|step| Some((step, self.production.plans[step].as_ref()?))) else {
+        let mut plan = self.dev.program.plans[after].clone()?;
+        let Some((before, theirs)) =
+            before.and_then(|step| Some((step, self.production.program.plans[step].as_ref()?)))
+        else {
             return Some(plan);
         };
         for join in self.shared_joins(before, after) {
@@ -254,7 +254,7 @@ impl Versions<'_> {
 
     /// An RDD stage of dev's, as if it had been measured on production's rows, after all of production's own stages.
     fn grown(&self, opaque: &Opaque, tables: &Tables, places: &[usize]) -> Opaque {
-        let (dev, own) = (&self.dev.tables, &opaque.measured);
+        let (dev, own) = (&self.dev.program.tables, &opaque.measured);
         let (reads, growth) = match opaque.reads {
             Reads::Table(place) => {
                 (Reads::Table(places[place]), tables.list[places[place]].rows / dev.list[place].rows.max(1.0))

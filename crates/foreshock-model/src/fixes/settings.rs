@@ -1,64 +1,12 @@
-//! Tries the usual settings against each hazard, so that a finding offers only those that work.
-
-use std::collections::BTreeMap;
-use std::mem::discriminant;
+//! The usual settings against each hazard.
 
 use foreshock_spark::execution::MIB;
-use foreshock_types::finding::Cure;
+use foreshock_types::Settings;
 use foreshock_types::forecast::{Broadcasting, Hazard, HazardKind};
-use foreshock_types::{Millis, Settings};
 
-use super::knobs::{CLUSTER_KEYS, executors, size};
-use crate::defaults::{MEMORY_MARGIN, MOST_CURES_TRIED, MOST_HEAP};
-use crate::model::Model;
+use crate::defaults::{MEMORY_MARGIN, MOST_HEAP};
 use crate::platform::Platform;
-use crate::request::{Error, Target, Volume};
-
-impl Model {
-    /// For each of the `hazards` of a run of `duration_s`, what cures it. Failures are tried first, then the costliest.
-    pub fn cures(
-        &self,
-        volume: &Volume,
-        target: &Target,
-        hazards: &[Hazard],
-        duration_s: f64,
-    ) -> Result<Vec<Vec<Cure>>, Error> {
-        let platform = self.scenario(volume, target)?.platform;
-        let mut order: Vec<usize> = (0..hazards.len()).collect();
-        order.sort_by_key(|index| std::cmp::Reverse((hazards[*index].failure.is_some(), hazards[*index].cost)));
-        let (mut tried, mut cures) = (BTreeMap::new(), vec![Vec::new(); hazards.len()]);
-        for index in order {
-            let hazard = &hazards[index];
-            for ladder in ladders(hazard, &platform) {
-                for mut settings in ladder {
-                    if !tried.contains_key(&settings) && tried.len() < MOST_CURES_TRIED {
-                        let mut target = target.clone();
-                        target.overrides.extend(settings.clone());
-                        tried.insert(settings.clone(), self.likeliest(volume, &target)?);
-                    }
-                    let Some((seconds, after)) = tried.get(&settings) else { continue };
-                    if is_cured(hazard, hazards, after) && (hazard.cost.is_none() || *seconds <= duration_s) {
-                        settings.remove(CLUSTER_KEYS[0]);
-                        cures[index].push(Cure { settings, duration: Millis::from_seconds(*seconds) });
-                        break;
-                    }
-                }
-            }
-        }
-        Ok(cures)
-    }
-}
-
-fn is_cured(hazard: &Hazard, before: &[Hazard], after: &[Hazard]) -> bool {
-    // Stages are numbered anew when a plan changes.
-    let is_same = |a: &Hazard, b: &Hazard| {
-        discriminant(&a.kind) == discriminant(&b.kind)
-            && (a.place.query, &a.place.table, &a.place.column) == (b.place.query, &b.place.table, &b.place.column)
-    };
-    let is_new_failure =
-        |new: &Hazard| new.failure.is_some() && !before.iter().any(|old| old.failure.is_some() && is_same(old, new));
-    !after.iter().any(|other| is_same(hazard, other) || is_new_failure(other))
-}
+use crate::tune::knobs::{CLUSTER_KEYS, executors, size};
 
 fn set(key: &str, value: impl ToString) -> Settings {
     Settings::from([(format!("spark.{key}"), value.to_string())])
@@ -70,7 +18,7 @@ fn rounded_up(amount: f64) -> f64 {
 }
 
 /// Kinds of remedy, each with its values from the mildest.
-fn ladders(hazard: &Hazard, platform: &Platform) -> Vec<Vec<Settings>> {
+pub fn ladders(hazard: &Hazard, platform: &Platform) -> Vec<Vec<Settings>> {
     let rules = platform.rules(&Settings::new());
     let smaller_tasks = |shortfall: f64| {
         let by = |times: f64| {
