@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))
-import days  # noqa: E402
+import days
 
 DATASETS = {"dev": days.tables("dev", 100), "prod": days.tables("prod", 1)}
 TABLES = {"sessions": ("clicks",), "sales": ("orders", "buyers", "coupons"), "sensors": ("readings", "devices")}

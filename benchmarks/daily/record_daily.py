@@ -1,4 +1,4 @@
-"""Record the daily jobs on real Spark, on an otherwise idle machine, and profile their tables. Runs that exist are kept.
+"""Record the daily jobs on real Spark, on an idle machine, and profile their tables. Runs that exist are kept.
 
 record_daily.py --tool FORESHOCK --data DIR --spark 4.1.4=VENV
 """

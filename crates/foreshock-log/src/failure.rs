@@ -39,7 +39,7 @@ const MARKERS: &[(FailureKind, &[&str])] = &[
     (FailureKind::DiskFull, &["No space left on device", "ephemeral-storage", "ephemeral local storage"]),
     (
         FailureKind::ExecutorOutOfMemory,
-        &["OutOfMemoryError", "UNABLE_TO_ACQUIRE_MEMORY", "code 52", "Exit status: 52", "exit code: 52"],
+        &["MemoryError", "UNABLE_TO_ACQUIRE_MEMORY", "code 52", "Exit status: 52", "exit code: 52"],
     ),
     (
         FailureKind::ContainerKilled,

@@ -341,3 +341,15 @@ pub const LEAST_MADE_UP_BYTES: usize = 32 * 1024;
 pub const LEAST_MADE_UP_SHARE: f64 = 0.05;
 /// Text holds about 4.3 bits a character, which Zstandard's Huffman codes find: between hexadecimal ids and English.
 pub const TEXT_SYMBOLS: u64 = 20;
+
+/// Runs whose tasks differ by less show no law, and no law grows faster than a square.
+pub const LEAST_GROWTH_OF_A_LAW: f64 = 1.8;
+pub const MOST_POWER: f64 = 2.0;
+/// How far the power of a law may be off at the 90th percentile, if one run must tell it.
+pub const UNFITTED_POWER_SPREAD: f64 = 0.3;
+/// A worker's peak differs by this much between runs of one size, as Python takes its memory in arenas.
+pub const LEAST_METERED_BYTES: f64 = 6.0 * MIB;
+/// A slot's wait beyond this is for storage or for neighbours, and not for a young JVM.
+pub const LONGEST_WARMING_S: f64 = 15.0;
+/// The logarithm of how far a solver's rounds may differ from dev's, at the 90th percentile.
+pub const ROUNDS_SPREAD: f64 = 0.7;

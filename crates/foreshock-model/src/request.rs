@@ -40,6 +40,8 @@ pub struct Volume {
     pub run_date: Option<foreshock_types::days::RunDate>,
     /// How many days it reads, if not as many as dev did.
     pub backfill: Option<u32>,
+    /// For a stream that never ends: its rows in a second, and its trigger's interval.
+    pub flow: Option<(f64, Millis)>,
 }
 
 /// Where production runs.

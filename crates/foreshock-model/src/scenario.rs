@@ -23,6 +23,8 @@ pub struct Scenario<'a> {
     pub hinted: &'a [String],
     pub factors: &'a [Factor],
     pub rounds: Option<u32>,
+    /// A stream's trigger, if it has no end.
+    pub interval_s: Option<f64>,
     /// The guesses that are not taken at their medians.
     pub shift: Shift,
     /// Multiplies each need for memory.

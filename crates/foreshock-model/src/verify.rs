@@ -159,7 +159,7 @@ fn pair<'a>(forecast: &'a Forecast, real: &'a Recording) -> Vec<Pair<'a>> {
                 })
                 // A command's own stages have no plan, and Spark names them otherwise without adaptive execution.
                 .or_else(|| {
-                    stage.place.query.filter(|_| stage.is_opaque)?;
+                    stage.place.query.filter(|_| stage.code.is_some())?;
                     pairs.iter().position(|pair| {
                         let has_no_plan = |(place, own): (usize, &StageSummary)| {
                             own.place.query.is_some() && matches!(foreseen[place][..], [key, only] if key == only)

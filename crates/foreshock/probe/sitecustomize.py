@@ -18,12 +18,32 @@ CONNECT = "a Spark Connect server would run the job without the probe: use a mas
 LIBRARY = re.compile(r"^<|[/\\](site-packages|dist-packages|pyspark|py4j|lib[/\\]python[\d.]+)[/\\]")
 
 
+def report(**fields: object) -> None:
+    with (HERE.parent / "reports.jsonl").open("a", encoding="utf-8") as reports:
+        reports.write(json.dumps(fields) + "\n")
+
+
+def meter_tasks(module: ModuleType) -> None:
+    """Reports a worker's peak memory in each task. Only Linux tells it."""
+    dump = module.report_times
+
+    def metered(*arguments: object, **options: object) -> object:
+        with contextlib.suppress(OSError, KeyError):
+            peaks = dict(re.findall(r"(VmHWM|VmPeak):\s*(\d+) kB", Path("/proc/self/status").read_text()))
+            resident, mapped = (int(peaks[name]) * 1024 for name in ("VmHWM", "VmPeak"))
+            report(kind="worker", stage=module.TaskContext.get().stageId(), resident=resident, mapped=mapped)
+            # A worker is used again, and this starts its peak anew.
+            Path("/proc/self/clear_refs").write_text("5")
+        return dump(*arguments, **options)
+
+    vars(module)["report_times"] = metered
+
+
 def refuse_connect(module: ModuleType) -> None:
     """A client of Spark Connect starts no JVM, so it must be stopped here."""
 
     def refuse(*_arguments: object, **_options: object) -> None:
-        with (HERE.parent / "reports.jsonl").open("a", encoding="utf-8") as reports:
-            reports.write(json.dumps({"kind": "unguarded", "reason": CONNECT}) + "\n")
+        report(kind="unguarded", reason=CONNECT)
         raise RuntimeError(CONNECT)
 
     module.SparkConnectClient.__init__ = refuse
@@ -49,7 +69,7 @@ def tell_lines(module: ModuleType) -> None:
     module.JavaMember.__call__ = told
 
 
-CHANGES = {"pyspark.sql.connect.client.core": refuse_connect, "py4j.java_gateway": tell_lines}
+CHANGES = {"pyspark.sql.connect.client.core": refuse_connect, "py4j.java_gateway": tell_lines, "pyspark.worker": meter_tasks}
 
 
 class Watcher:

@@ -43,6 +43,9 @@ mod unseen_rewrite;
 mod unsplittable_files;
 mod untried_values;
 mod unused_cache;
+mod python_memory;
+mod stream_falls_behind;
+mod stream_state;
 mod wide_search;
 
 use foreshock_types::forecast::{Hazard, HotKey};
@@ -102,8 +105,7 @@ rules!(
     unsplittable_files,
     untried_values,
     unused_cache,
-    wide_search,
-);
+     python_memory, stream_falls_behind, stream_state, wide_search, );
 
 const RISK: &str = "risk: ";
 

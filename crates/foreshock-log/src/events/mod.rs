@@ -35,7 +35,9 @@ pub enum Event {
     PlanUpdate(u64, String),
     QueryEnd(QueryEnd),
     DriverUpdates(DriverUpdates),
-    Probe(Box<Probed>),
+    BlockUpdated(Block),
+Progress(Box<Progress>),
+Probe(Box<Probed>),
 }
 
 pub fn decode(line: &[u8]) -> Event {
@@ -93,6 +95,10 @@ fn named(name: &str, line: &[u8]) -> Option<Event> {
         }
         "SQLExecutionEnd" => Event::QueryEnd(json(&text())?),
         "DriverAccumUpdates" => Event::DriverUpdates(json(&text())?),
+        "BlockUpdated" => json::<BlockUpdated>(&text()).map_or(Event::Skipped, |event| Event::BlockUpdated(event.block)),
+        "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent" => {
+            json::<QueryProgress>(&text()).map_or(Event::Skipped, |event| Event::Progress(Box::new(event.progress)))
+        }
         "ForeshockProbe" => Event::Probe(json(&text())?),
         _ => Event::Skipped,
     })

@@ -153,6 +153,9 @@ pub struct StageInfo {
     pub attempt: u32,
     #[serde(rename = "Stage Name", default)]
     pub name: String,
+    /// Its stack trace.
+    #[serde(rename = "Details", default)]
+    pub details: String,
     #[serde(rename = "Number of Tasks", default)]
     pub tasks: u32,
     /// The stage's own RDD comes first.
@@ -177,6 +180,8 @@ pub struct RddInfo {
     /// The JSON of an [`RddScope`].
     #[serde(rename = "Scope")]
     pub scope: Option<String>,
+    #[serde(rename = "Parent IDs", default)]
+    pub parents: Vec<u32>,
     #[serde(rename = "Storage Level", default)]
     pub storage: StorageLevel,
 }
@@ -232,5 +237,52 @@ pub struct DriverUpdates {
 pub struct Probed {
     pub sites: foreshock_types::sites::Sites,
     pub cut_short: Vec<String>,
+    #[serde(default)]
+    pub workers: Vec<foreshock_types::run::WorkerPeak>,
     pub exit_code: Option<i32>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct BlockUpdated {
+    #[serde(rename = "Block Updated Info")]
+    pub block: Block,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Block {
+    #[serde(rename = "Block ID")]
+    pub id: String,
+    #[serde(rename = "Memory Size")]
+    pub in_memory: Bytes,
+    #[serde(rename = "Disk Size")]
+    pub on_disk: Bytes,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct QueryProgress {
+    pub progress: Progress,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Progress {
+    pub run_id: String,
+    pub batch_id: u64,
+    pub event_time: Properties,
+    pub state_operators: Vec<StateProgress>,
+    pub sources: Vec<SourceProgress>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct StateProgress {
+    pub num_rows_total: i64,
+    pub num_rows_removed: i64,
+    pub memory_used_bytes: i64,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SourceProgress {
+    pub num_input_rows: i64,
 }

@@ -11,6 +11,9 @@ use foreshock_types::run::{TaskOutcome, Totals};
 use foreshock_types::timeline::{length, union};
 use foreshock_types::{Location, Millis, Run, Timestamp};
 
+use foreshock_types::run::MicroBatch;
+use foreshock_types::{Bytes, Rows};
+use crate::events::shapes::{Progress, StateProgress};
 use self::executors::Executors;
 use self::queries::Queries;
 use self::stages::Stages;
@@ -122,7 +125,10 @@ impl Replay {
                 self.run.sites.queries.extend(site.map(|site| (start.execution_id, site)));
                 self.queries.start(*start, line);
             }
+            Event::BlockUpdated(block) => self.stages.update_block(&block),
+            Event::Progress(progress) => self.run.batches.push(micro_batch(*progress)),
             Event::Probe(probed) => {
+                self.run.workers.extend(probed.workers);
                 self.run.sites.operators.extend(probed.sites.operators);
                 self.run.sites.queries.extend(probed.sites.queries);
                 self.run.cut_short.extend(probed.cut_short);
@@ -173,6 +179,7 @@ impl Replay {
         // `SQLExecution` numbers queries from 0 in each JVM, not in each application.
         run.earlier.unlogged = run.queries.iter().map(|query| query.id).min().is_some_and(|first| first > 0);
         let orphans = self.stages.orphans;
+run.cached_bytes = self.stages.cached_bytes();
         (run.jobs, run.stages) = self.stages.finish();
         self.executors.name_drivers_heap(&mut run.environment.settings);
         run.executors = self.executors.finish(&run.stages);
@@ -194,6 +201,19 @@ impl Replay {
         run.failure = failure::first(&run);
         crate::conceal::conceal(&mut run);
         Ok(run)
+    }
+}
+
+fn micro_batch(progress: Progress) -> MicroBatch {
+    let of_state = |amount: fn(&StateProgress) -> i64| progress.state_operators.iter().map(|own| amount(own).max(0) as u64).fold(0, u64::saturating_add);
+    MicroBatch {
+        id: progress.batch_id,
+        rows: progress.sources.iter().map(|source| Rows(source.num_input_rows.max(0) as u64)).sum(),
+        state_rows: Rows(of_state(|state| state.num_rows_total)),
+        state_bytes: Bytes(of_state(|state| state.memory_used_bytes)),
+        removed_rows: Rows(of_state(|state| state.num_rows_removed)),
+        has_watermark: progress.event_time.contains_key("watermark"),
+        stream: progress.run_id,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foreshock_types::Bytes;
 use foldhash::{HashMap, HashSet};
 use foreshock_types::run::{Job, Rdd, TaskFailure, TaskOutcome};
 use foreshock_types::{Location, Stage, Task, Timestamp};
@@ -28,6 +29,8 @@ pub struct Stages {
     /// The partitions that have succeeded, for each stage that is running or may run again.
     succeeded: HashMap<u32, HashSet<(u32, u32)>>,
     failures: HashSet<Arc<TaskFailure>>,
+    /// The most that each block of a persisted RDD took, by that RDD and its partition.
+    blocks: HashMap<(u32, u32), Bytes>,
     /// Events whose start is not in the log.
     pub orphans: u64,
 }
@@ -94,7 +97,8 @@ impl Stages {
         let stage = &mut self.stages[place];
         (stage.name, stage.planned_tasks, stage.parents) =
             (shorten(&info.name, DESCRIPTION_CHARACTERS), info.tasks, parents);
-        stage.rdds = info.rdds.into_iter().map(rdd).collect();
+        stage.library = foreshock_types::sites::library_call(&info.details);
+stage.rdds = info.rdds.into_iter().map(rdd).collect();
         stage.rdds.sort_by_key(|rdd| std::cmp::Reverse(rdd.id));
     }
 
@@ -134,6 +138,20 @@ impl Stages {
         succeeded && self.succeeded.entry(end.stage).or_default().insert(partition)
     }
 
+    pub fn update_block(&mut self, block: &crate::events::shapes::Block) {
+        let ids = block.id.strip_prefix("rdd_").and_then(|ids| ids.split_once('_'));
+        if let Some(ids) = ids.and_then(|(rdd, partition)| rdd.parse().ok().zip(partition.parse().ok())) {
+            let most = self.blocks.entry(ids).or_default();
+            *most = block.in_memory.max(block.on_disk).max(*most);
+        }
+    }
+
+    pub fn cached_bytes(&self) -> BTreeMap<u32, Bytes> {
+        let mut sizes: BTreeMap<u32, Bytes> = BTreeMap::new();
+        self.blocks.iter().for_each(|((rdd, _), bytes)| *sizes.entry(*rdd).or_default() += *bytes);
+        sizes
+    }
+
     /// The jobs and the stages, each by start.
     pub fn finish(mut self) -> (Vec<Job>, Vec<Stage>) {
         let mut jobs: Vec<Job> = self.jobs.into_values().collect();
@@ -150,6 +168,6 @@ fn rdd(info: RddInfo) -> Rdd {
         // A cached DataFrame's RDD is named by its whole plan.
         name: shorten(&info.name.unwrap_or_default(), DESCRIPTION_CHARACTERS),
         scope: scope.map(|scope| shorten(scope.name.trim(), DESCRIPTION_CHARACTERS)),
-        cached: info.storage.disk || info.storage.memory,
+        cached: info.storage.disk || info.storage.memory, uses_disk: info.storage.disk, parents: info.parents,
     }
 }

@@ -2,6 +2,7 @@
 //! Holding their times against the real ones shows a machine's speed and each stage's rate.
 
 mod hot_keys;
+mod laws;
 mod planned;
 mod speed;
 mod stages;
@@ -13,11 +14,13 @@ use foreshock_types::contention::Contention;
 use foreshock_types::run::EarlierWork;
 use foreshock_types::{Run, Summary};
 
+pub use self::laws::with_laws;
 pub use self::stages::dev_stages;
 use crate::cost::{Warmth, add_overheads};
 use crate::evidence;
 use crate::identity::Id;
-use crate::ir::{Application, Node, Opaque};
+use foreshock_types::plan::Operator;
+use crate::ir::{Step, Application, Node, Lineage};
 use crate::learned::Learned;
 use crate::planner::{DevPlan, canonicalize};
 use crate::platform::Platform;
@@ -61,11 +64,11 @@ impl Recording {
         if run.planned.is_some() {
             return Recording::of_plans(run, application, learned);
         }
-        let Application { mut steps, tables, main_loop } = application;
+        let (Application { mut steps, mut tables, main_loop }, mut unread) = (application, Vec::new());
         let (platform, summary) = (Platform::of_run(run), Summary::of(run));
 
         let mut builder = Builder::new(&platform, tables.clone(), Guide::Run(Pairing { run, unclaimed: Vec::new() }));
-        let (mut plans, mut hot_shares) = (Vec::new(), Vec::new());
+        let (mut plans, mut hot_shares, mut lineage) = (Vec::new(), Vec::new(), Lineage::of(run));
         for (index, step) in steps.iter_mut().enumerate() {
             builder.begin_step(index, index);
             builder.guide =
@@ -86,30 +89,23 @@ impl Recording {
                 continue;
             }
             // A plan that explains none of its query's stages is no guide to them.
-            if builder.stages[first..].iter().all(|stage| stage.measured.is_none()) {
+            if builder.stages[first..].iter().all(|stage| stage.measured.is_none()) || only_writes_an_rdd(step, &builder.stages[first..], &tables) {
                 builder.forget_from(first);
+                builder.guide = Guide::Run(Pairing { run, unclaimed: step.stages.iter().map(|stage| &run.stages[*stage]).collect() });
+                unread.extend(step.query.iter().flat_map(|query| only_scan(&query.planned)));
                 step.query = None;
             }
             let Guide::Run(pairing) = &builder.guide else { continue };
             let is_left =
                 |index: &&usize| pairing.unclaimed.iter().any(|stage| std::ptr::eq(*stage, &run.stages[**index]));
-            let describe = |index: &usize| {
-                let summary = &summary.stages[*index];
-                Opaque::of(
-                    run,
-                    &run.stages[*index],
-                    &summary.label,
-                    &summary.place,
-                    step.paths.get(index).copied(),
-                    &tables,
-                )
-            };
-            step.opaque = step.stages.iter().filter(is_left).map(describe).collect();
-            step.opaque.iter().for_each(|opaque| builder.opaque(opaque, &tables));
+            let describe = |index: &usize| lineage.code(&run.stages[*index], &summary.stages[*index], step.paths.get(index).copied(), &tables);
+            step.code = step.stages.iter().filter(is_left).map(describe).collect();
+            step.code.iter().for_each(|code| builder.code(code));
         }
         let mut stages = builder.stages;
         add_overheads(&mut stages, &platform, Warmth::after(&run.earlier, &platform));
         learned.hot_shares.extend(hot_shares);
+        unread.into_iter().for_each(|place: usize| tables.list[place].kind = foreshock_types::forecast::DataSetKind::Checkpoint);
         let ready = run.executors.iter().map(|executor| executor.added.since(run.start).seconds()).reduce(f64::min);
         Recording {
             name: run.name.clone(),
@@ -159,6 +155,24 @@ impl Recording {
         }
         landmarks
     }
+}
+
+/// The data set of a plan that only passes one RDD's rows on.
+fn only_scan(plan: &Node) -> Option<usize> {
+    match (plan.operator(), &plan.children[..]) {
+        (Operator::Scan(scan), _) => plan.op.table.filter(|_| scan.format == "rdd"),
+        (Operator::Write(_) | Operator::Project(_) | Operator::Coalesce(_), [input]) => only_scan(input),
+        _ => None,
+    }
+}
+
+/// Whether a query's work is all that of the RDD code before it, which shuffles what it writes, and nothing reads that.
+fn only_writes_an_rdd(step: &Step, stages: &[Stage], tables: &crate::ir::Tables) -> bool {
+    let follows_a_shuffle = stages.iter().flat_map(|stage| &stage.measured).any(|measured| measured.fetched_rows > 0.0);
+    step.query.as_ref().is_some_and(|query| {
+        let is_input = only_scan(&query.planned).is_some_and(|place| tables.list[place].is_input());
+        follows_a_shuffle && is_input && query.makes.is_none_or(|place| !tables.list[place].is_read)
+    })
 }
 
 /// Whether two runs are of one pipeline. Either may have stopped early, or have done more.

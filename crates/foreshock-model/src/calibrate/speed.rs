@@ -39,7 +39,7 @@ impl Recording {
             let sigma = STAGE_SIGMA
                 + prior.opaque / prior.running() * 2.0
                 + 0.1 / measured.run_s
-                + f64::from(stage.is_opaque) * 0.1;
+                + f64::from(stage.code.is_some()) * 0.1;
             stages.push((measured.run_s, Estimate { value: measured.run_s / prior.running() / load, sigma }));
         }
         // Stages share the priors' errors, so many of them tell little more than the longest few.

@@ -7,7 +7,7 @@ use foreshock_types::{Expr, Operator};
 
 use super::wording::{Wording, is_date};
 use crate::identity::{Id, hash};
-use crate::ir::{Node, Opaque, Purpose, Reads, Step, Tables};
+use crate::ir::{Node, Code, Purpose, Reads, Step, Tables};
 
 pub const COLUMNS_READ: &str = "columns read";
 pub const COMPUTED: &str = "computed columns";
@@ -59,10 +59,10 @@ impl Outline {
             reader.describe(&query.planned).whole
         });
         let mut outline = reader.outline;
-        let stages = step.opaque.iter().filter(|opaque| is_work(opaque));
-        outline.features.extend(stages.clone().map(|opaque| feature("RDD stage", &opaque.label, "", &opaque.label)));
-        let all = step.opaque.iter().filter(|opaque| plan.is_none() || is_work(opaque));
-        outline.whole = hash("", plan.into_iter().chain(all.map(|opaque| opaque.key)));
+        let stages = step.code.iter().filter(|code| is_work(code));
+        outline.features.extend(stages.clone().map(|code| feature("RDD stage", &code.label, "", &code.label)));
+        let all = step.code.iter().filter(|code| plan.is_none() || is_work(code));
+        outline.whole = hash("", plan.into_iter().chain(all.map(|code| code.key)));
         outline
     }
 
@@ -72,8 +72,8 @@ impl Outline {
 }
 
 /// Spark's own small jobs come and go with the number of files.
-pub fn is_work(opaque: &Opaque) -> bool {
-    opaque.reads != Reads::Nothing || opaque.measured.fetched_rows > 0.0
+pub fn is_work(code: &Code) -> bool {
+    code.reads != Reads::Nothing || code.measured.fetched_rows > 0.0
 }
 
 pub fn limit_text(node: &Node) -> Option<String> {

@@ -61,7 +61,7 @@ pub fn best_pairs(mut scored: Vec<(f64, usize, usize)>, counts: [usize; 2]) -> V
 
 /// Whether it does more than list files or read a table's metadata.
 pub fn does_work(step: &Step, outline: &Outline) -> bool {
-    step.opaque.iter().any(is_work) || outline.operators.iter().any(|(node, _)| node.op.table.is_some())
+    step.code.iter().any(is_work) || outline.operators.iter().any(|(node, _)| node.op.table.is_some())
 }
 
 /// For each of production's steps: dev's that does the same, or else the most alike.

@@ -40,6 +40,7 @@ impl Baseline {
             remedy: format!("give that with `--rows {table}=ROWS`"),
             danger: Some("production's run does not show it, so the time is a guess".into()),
             queries: Vec::new(),
+            dev_rows: None,
         }));
     }
 
@@ -84,6 +85,7 @@ impl Baseline {
             remedy: words.remedy(subject),
             danger: Some(format!("with one, the change makes the run take {}", Millis::from_seconds(high_s))),
             queries: stake.queries.iter().copied().collect(),
+            dev_rows: None,
         })
     }
 }

@@ -12,12 +12,12 @@ use super::steps::{Pair, times};
 use crate::calibrate::Recording;
 use crate::defaults::USUAL_FILE_BYTES;
 use crate::identity::Id;
-use crate::ir::{Measured, Node, Opaque, Reads, Step, Table, Tables};
+use crate::ir::{Measured, Node, Code, Reads, Step, Table, Tables};
 use crate::planner::{DevPlan, Hint};
 use crate::program::Program;
 
-/// Keeps the ids of dev's stages apart from production's.
-const DEV_STAGE_IDS: u32 = 1 << 31;
+/// Keeps the ids of dev's stages and RDDs apart from production's.
+const DEV_IDS: u32 = 1 << 31;
 
 /// The two runs, each with its steps' outlines.
 pub struct Versions<'a> {
@@ -135,7 +135,7 @@ impl Versions<'_> {
                     // An unchanged step may fill the cache that this one reads.
                     let same_caches = outline.operators.iter().filter_map(cached);
                     let contents = same_caches.filter_map(|(whole, own)| Some((own, *caches.get(&whole)?))).collect();
-                    (self.devs_step(before, after, &tables, &places, &contents), self.devs_plan(before, after))
+                    (self.devs_step(before, after, &places, &contents), self.devs_plan(before, after))
                 }
                 (Some(before), after) => {
                     (self.productions_step(before, after, unused_id), production.program.plans[before].clone())
@@ -195,24 +195,21 @@ impl Versions<'_> {
         &self,
         before: Option<usize>,
         after: usize,
-        tables: &Tables,
-        places: &[usize],
-        contents: &HashMap<Id, Id>,
-    ) -> Step {
+        places: &[usize], contents: &HashMap<Id, Id>) -> Step {
         let mut step = self.dev.program.steps[after].clone();
         if let Some(query) = &mut step.query {
             self.move_plan(&mut query.planned, places, contents, false);
             query.makes = query.makes.map(|place| places[place]);
         }
         let mut theirs =
-            Vec::from_iter(before.iter().flat_map(|before| &self.production.program.steps[*before].opaque));
-        for opaque in &mut step.opaque {
-            *opaque = match theirs.iter().position(|other| other.key == opaque.key) {
+            Vec::from_iter(before.iter().flat_map(|before| &self.production.program.steps[*before].code));
+        for code in &mut step.code {
+            *code = match theirs.iter().position(|other| other.key == code.key) {
                 Some(place) => theirs.remove(place).clone(),
-                None => self.grown(opaque, tables, places),
+                None => self.moved_code(code, places),
             };
         }
-        step.opaque.extend(theirs.into_iter().filter(|opaque| !is_work(opaque)).cloned());
+        step.code.extend(theirs.into_iter().filter(|code| !is_work(code)).cloned());
         step
     }
 
@@ -252,33 +249,15 @@ impl Versions<'_> {
         Some(plan)
     }
 
-    /// An RDD stage of dev's, as if it had been measured on production's rows, after all of production's own stages.
-    fn grown(&self, opaque: &Opaque, tables: &Tables, places: &[usize]) -> Opaque {
-        let (dev, own) = (&self.dev.program.tables, &opaque.measured);
-        let (reads, growth) = match opaque.reads {
-            Reads::Table(place) => {
-                (Reads::Table(places[place]), tables.list[places[place]].rows / dev.list[place].rows.max(1.0))
-            }
-            other if is_work(opaque) => (other, tables.largest_rows().max(1.0) / dev.largest_rows().max(1.0)),
-            other => (other, 1.0),
-        };
-        let apart = |ids: &[u32]| ids.iter().map(|id| id | DEV_STAGE_IDS).collect();
-        let tasks = own.tasks.max((own.input_bytes * growth / USUAL_FILE_BYTES) as u64);
-        let measured = Measured {
-            ids: apart(&own.ids),
-            parents: apart(&own.parents),
-            tasks,
-            busy_tasks: tasks,
-            input_rows: own.input_rows * growth,
-            input_bytes: own.input_bytes * growth,
-            fetched_rows: own.fetched_rows * growth,
-            fetched_bytes: own.fetched_bytes * growth,
-            shuffled_rows: own.shuffled_rows * growth,
-            shuffled_bytes: own.shuffled_bytes * growth,
-            submitted: own.submitted + self.production.duration(),
-            completed: own.completed + self.production.duration(),
-            ..own.clone()
-        };
-        Opaque { reads, measured, ..opaque.clone() }
+    /// An RDD stage of dev's, among production's data sets and after all of production's own stages.
+    fn moved_code(&self, code: &Code, places: &[usize]) -> Code {
+        let (mut code, later) = (code.clone(), self.production.duration());
+        if let Reads::Table(place) = &mut code.reads {
+            *place = places[*place];
+        }
+        let (measured, fills) = (&mut code.measured, code.fills.iter_mut().map(|kept| &mut kept.id));
+        measured.ids.iter_mut().chain(&mut measured.parents).chain(&mut code.finds).chain(fills).for_each(|id| *id |= DEV_IDS);
+        (measured.submitted, measured.completed) = (measured.submitted + later, measured.completed + later);
+        code
     }
 }

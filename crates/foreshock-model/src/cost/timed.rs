@@ -29,6 +29,8 @@ pub struct Timed {
     pub most_uneven_rows: f64,
     /// What multiplies the prior seconds of work for each row, of the user's code, and of work for each task.
     pub rates: [f64; 3],
+    /// The part of `run_s` that goes on computing again what a cache could not hold.
+    pub again_s: f64,
     pub submitted: f64,
     pub completed: f64,
 }
@@ -84,6 +86,18 @@ impl Timed {
         let reads_blocks = platform.reads_hdfs() && stage.total(|tasks| tasks.work[Work::FileOpen]) > 0.0;
         let locality_wait_s = platform.conf.millis("spark.locality.wait").unwrap_or(0) as f64 / 1000.0;
         prices.stage_s + tail + launching + if reads_blocks { prices.locality_waits * locality_wait_s } else { 0.0 }
+    }
+
+    /// Each task of the first wave waits so long.
+    pub fn wait(&mut self, stage: &Stage, platform: &Platform, each_s: f64) {
+        let all = each_s * stage.first_wave(platform) as f64;
+        (self.warm_up_s, self.run_s, self.fixed_s) = (self.warm_up_s + each_s, self.run_s + all, self.fixed_s + all);
+    }
+
+    pub fn recompute(&mut self, stage: &Stage, again_s: f64, sigma_s: f64) {
+        let each_s = again_s / stage.task_count() as f64;
+        self.each_s.iter_mut().chain([&mut self.median_s, &mut self.longest_s]).for_each(|seconds| *seconds += each_s);
+        (self.run_s, self.sigma_s, self.again_s) = (self.run_s + again_s, self.sigma_s.hypot(sigma_s), again_s);
     }
 
     pub fn longest_with_warm_up_s(&self) -> f64 {

@@ -100,14 +100,14 @@ pub fn add(stages: &mut [Stage], platform: &Platform, warmth: Warmth) {
         }
         let first_ever = cold(&mut started);
         extra[Work::LoadOther] = first_ever;
-        if !stage.is_opaque {
-            // Each stage has generated code of its own.
+        if stage.code.is_none() || stage.shape().is_users && !stage.shape().is_warm && !stage.shape().runs_python {
+            // Each stage has generated code of its own, or the user's.
             extra[Work::LoadStage] = first_wave;
             extra[Work::CompileStage] = compilers * compiled(most_rows);
         }
         // In local mode, planning has loaded most of Spark SQL already.
         if !platform.local {
-            let first_sql = if stage.is_opaque { 0.0 } else { cold(&mut ran_sql) };
+            let first_sql = if stage.code.is_some() { 0.0 } else { cold(&mut ran_sql) };
             extra[Work::LoadRemote] = first_sql;
             extra[Work::LaunchRemote] = first_sql + 0.5 * first_ever;
             extra[Work::LaunchStage] = first_wave;

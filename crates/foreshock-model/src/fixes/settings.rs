@@ -90,7 +90,11 @@ pub fn ladders(hazard: &Hazard, platform: &Platform) -> Vec<Vec<Settings>> {
                 |heap| set("driver.memory", size(heap)).into_iter().chain(limit.clone().unwrap_or_default()).collect();
             vec![limit.clone().into_iter().chain(heaps.map(with_limit)).collect()]
         }
-        HazardKind::Container { need, .. } => {
+        HazardKind::Cache { size, room, .. } => vec![larger_heap(size.f64() / room.f64().max(1.0))],
+        HazardKind::Worker { need, is_capped: true, .. } => {
+            vec![vec![set("executor.pyspark.memory", size(rounded_up(need.f64() * MEMORY_MARGIN) * f64::from(platform.cores)))]]
+        }
+        HazardKind::Container { need, .. } | HazardKind::Worker { need, .. } => {
             vec![vec![set("executor.memoryOverhead", size(rounded_up(need.f64() + 256.0 * MIB)))]]
         }
         _ => Vec::new(),

@@ -60,14 +60,14 @@ impl Model {
                 slowness: scenario.slowness,
             },
             summary: outline::summary(likeliest),
-            stages: outline::stages(&spread),
+            stages: outline::stages(&spread, &self.dev_stages),
             operators: operators(likeliest.plans(), &ledger, &likeliest.tables),
             other_days: days.iter().flat_map(|days| self.other_days(&scenario, days)).collect(),
             steps,
             data_sets,
             growth: self.growth(&scenario, likeliest),
             assumptions: (days.iter().map(RunDays::assumption))
-                .chain(other_days::rows_meant(likeliest))
+                .chain(other_days::rows_meant(likeliest)).chain(application::batches(likeliest, scenario.interval_s))
                 .chain(self.assumptions(&scenario, target, &spread))
                 .collect(),
             unknowns,

@@ -73,13 +73,14 @@ fn partitions(stage: &Stage) -> Vec<PartitionSizes> {
     sizes
 }
 
-pub fn stages(spread: &Spread) -> Vec<StageForecast> {
+pub fn stages(spread: &Spread, dev: &[crate::stages::DevStage]) -> Vec<StageForecast> {
     let stage = |(index, stage): (usize, &Stage)| StageForecast {
         id: index as u32,
         signatures: stage.pairing_signatures().map(signature_text).collect(),
         quantities: spread.of_stage(index),
         fixed_run_time_s: spread.likeliest.timed[index].fixed_s,
         partitions: partitions(stage),
+python_worker_bytes: stage.dev.and_then(|(index, _)| dev[index].worker).and_then(|worker| Some(Bytes::round(worker.peak.resident.f64() + worker.added(stage)?[0]))),
     };
     spread.likeliest.stages.iter().enumerate().map(stage).collect()
 }

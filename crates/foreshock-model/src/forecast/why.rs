@@ -45,7 +45,7 @@ fn operator_rows(subject: String, node: &Node, spread: &Spread) -> Link {
 }
 
 fn derived_in(stage: &Stage, spread: &Spread) -> Basis {
-    following(stage.is_opaque || stage.nodes.iter().any(|node| spread.rests.is_guessed(node)), Basis::Derived)
+    following(stage.code.is_some() || stage.nodes.iter().any(|node| spread.rests.is_guessed(node)), Basis::Derived)
 }
 
 fn rows(subject: String, figure: Figure) -> Link {
@@ -92,7 +92,7 @@ impl Model {
             ));
         }
         let summed = format!("the sum over {stages} stages");
-        let working = simulation.stages.iter().filter(|stage| !stage.is_opaque || stage.runs_users_code);
+        let working = simulation.stages.iter().filter(|stage| stage.code.is_none() || stage.shape().is_users);
         let derived = working.map(|stage| derived_in(stage, spread)).max().unwrap_or(Basis::Derived);
         links.push(link("Shuffle", Bytes::round(totals.shuffle_write_bytes), derived, &summed));
         links.push(link("Task time", Millis::from_seconds(totals.executor_run_time_s), derived, &summed));
@@ -108,7 +108,7 @@ impl Model {
         let (stage, timed) = (&simulation.stages[index], &simulation.timed[index]);
         let derived = derived_in(stage, spread);
         let mut links: Vec<Link> = stage.nodes.iter().flat_map(|node| of_operator(node, spread)).collect();
-        if stage.is_opaque {
+        if stage.code.is_some() {
             let read = Rows::round(stage.total(|tasks| tasks.input_rows + tasks.fetched_rows));
             links.push(link(
                 "Rows read",

@@ -99,6 +99,9 @@ impl Check<'_> {
     /// Python lives outside the heap, in the container's overhead.
     pub(super) fn python_memory(&self, node: &Node) -> Option<Hazard> {
         let Operator::Python { kind, keys, functions, .. } = node.operator() else { return None };
+        if self.stage.dev.and_then(|(index, _)| self.dev_stages[index].worker?.each).is_some() {
+            return None;
+        }
         let (input, limits) = (node.input(), &self.query.rules.limits);
         let sent: f64 = functions.iter().flat_map(Expr::columns).map(|column| 8.0 + input.column(column).width()).sum();
         let group =

@@ -22,8 +22,8 @@ fn largest_group(grouping: &Grouping) -> (Option<HotKey>, f64) {
     (key.map(|key| hot_key(key, rows / grouping.input_rows)), rows)
 }
 
-impl Check<'_> {
-    fn unspillable(&self, key: Option<HotKey>, rows: f64, need: f64, place: Place) -> Option<Hazard> {
+impl super::Watch<'_> {
+    pub(super) fn unspillable(&self, key: Option<HotKey>, rows: f64, need: f64, place: Place) -> Option<Hazard> {
         // With the margin that `tune` takes, so that both name the same heap.
         let enough = (need * MEMORY_MARGIN + IDLE_EXECUTOR_BYTES) / SAFE_HEAP_SHARE;
         let enough = Bytes::round((enough / (1024.0 * MIB)).ceil() * 1024.0 * MIB);
@@ -39,6 +39,9 @@ impl Check<'_> {
             .then(|| hazard(kind, place, (need > heap).then_some(FailureKind::ExecutorOutOfMemory)))
     }
 
+}
+
+impl Check<'_> {
     /// `collect_list` and its like hold a whole group as objects.
     pub(super) fn group_memory(&self, node: &Node, aggregate: &Aggregate, place: &Place) -> Option<Hazard> {
         let (buffers, (key, rows)) = (node.input(), largest_group(node.output.grouping()?));
@@ -101,6 +104,6 @@ impl Check<'_> {
         let place =
             Place { operator: Some("cache".into()), table: cached.only_table().map(str::to_owned), ..place.clone() };
         (size > room)
-            .then(|| hazard(HazardKind::Cache { size: Bytes::round(size), room: Bytes::round(room) }, place, None))
+            .then(|| hazard(HazardKind::Cache { size: Bytes::round(size), room: Bytes::round(room), is_recomputed: false }, place, None))
     }
 }

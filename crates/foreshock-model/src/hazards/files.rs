@@ -25,8 +25,8 @@ impl Watch<'_> {
 
     /// A job outside any plan that reads all of a text table, for a reader that was given no schema.
     pub(super) fn schema_inference(&self, stage: &Stage, timed: &Timed) -> Option<Hazard> {
-        let table = &self.tables.list[stage.reads?];
-        let is_reader = !stage.runs_users_code && stage.place.query.is_none();
+        let table = &self.tables.list[stage.reads()?];
+        let is_reader = !stage.shape().is_users && stage.place.query.is_none();
         let place = Place { table: Some(table.name.clone()), ..stage.place.clone() };
         let kind = HazardKind::SchemaInference { size: Bytes::round(table.bytes()) };
         (is_reader && ["csv", "json", "xml"].contains(&table.format.as_str()))

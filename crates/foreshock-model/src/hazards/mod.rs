@@ -4,6 +4,7 @@
 mod batches;
 mod casts;
 mod changes;
+mod code;
 mod costly;
 mod drift;
 mod driver;
@@ -11,8 +12,8 @@ mod executor;
 mod files;
 mod held_rows;
 mod refusals;
-mod results;
 mod slowness;
+mod streams;
 mod superlinear;
 mod values;
 
@@ -27,6 +28,7 @@ use foreshock_types::{Expr, FailureKind, Place};
 pub use self::casts::limit_of;
 pub use self::costly::{Ledger, distinct_counts, work_of};
 pub use self::drift::{earliest_written, udf_arguments};
+pub use self::streams::batch_seconds;
 pub use self::slowness::straggler;
 use crate::cost::Timed;
 use crate::defaults::LEAST_COST_SHARE;
@@ -120,7 +122,7 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
             };
             found.extend(check.all(&mut cached).into_iter().map(|hazard| (index, hazard)));
         }
-        found.extend(watch.collected_by_code(stage).map(|hazard| (index, hazard)));
+        found.extend(watch.of_code(stage, &timed[index]).map(|hazard| (index, hazard)));
         found.extend(watch.schema_inference(stage, &timed[index]).map(|hazard| (index, hazard)));
         found.extend(
             slowness::of_stage(stage, &timed[index], watch.platform, watch.tables)
@@ -133,8 +135,13 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
     let mut kept: Vec<Hazard> = Vec::new();
     for (index, mut hazard) in found {
         let is_spill = matches!(hazard.kind, HazardKind::Spill { .. });
-        let matters =
-            is_spill || hazard.cost.is_none_or(|cost| cost.seconds() >= (LEAST_COST_SHARE * duration).max(1.0));
+        // Each pass over a cache meets its overflow, and the first speaks for all.
+        let is_cache = |own: &&mut Hazard| matches!(own.kind, HazardKind::Cache { .. }) && own.kind == hazard.kind;
+        if let Some(first) = kept.iter_mut().find(is_cache) {
+            first.cost = first.cost.zip(hazard.cost).map(|(own, more)| own + more);
+            continue;
+        }
+        let matters = is_spill || matches!(hazard.kind, HazardKind::Cache { .. }) || hazard.cost.is_none_or(|cost| cost.seconds() >= (LEAST_COST_SHARE * duration).max(1.0));
         let is_same = |other: &Hazard| {
             other.kind == hazard.kind
                 && (&other.place.table, &other.place.column) == (&hazard.place.table, &hazard.place.column)

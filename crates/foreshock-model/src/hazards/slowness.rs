@@ -103,7 +103,7 @@ pub fn of_stage(stage: &Stage, timed: &Timed, platform: &Platform, tables: &Tabl
     };
     let place = keyed_place(stage);
     let spilled = stage.total(|tasks| tasks.spilled_bytes);
-    if spilled > 0.0 && !stage.is_opaque {
+    if spilled > 0.0 && (stage.code.is_none() || largest.wanted_bytes > largest.allowed_bytes) {
         let key =
             largest.hot.as_ref().filter(|(_, rows)| *rows > 0.5 * largest.fetched_rows).map(|(key, _)| key.clone());
         let shortfall = largest.wanted_bytes / largest.allowed_bytes;

@@ -8,6 +8,8 @@ use foreshock_types::run::JoinHint;
 use foreshock_types::usage::{Computations, Risk};
 use foreshock_types::{Expr, Operator, Place, Query, Run, Settings, Stage, Task};
 
+use super::code::{Code, Files};
+use super::stream::Stream;
 use super::catalog::Catalog;
 use super::import::Importer;
 use super::{Loop, Measured, Node, Table, Tables};
@@ -17,8 +19,6 @@ use crate::request::Reading;
 /// Actions that bring a query's rows to the driver.
 const COLLECTS: [&str; 6] = ["collect", "topandas", "toarrow", "head", "take", "tail"];
 
-/// The calls of `DataFrameReader` that run a job to find a schema.
-const READERS: [&str; 7] = ["csv", "json", "xml", "load", "parquet", "orc", "text"];
 
 #[derive(Clone, Debug)]
 pub struct Application {
@@ -36,7 +36,11 @@ pub struct Step {
     pub action: String,
     pub query: Option<QueryPlans>,
     /// Its stages that no plan explains. Only holding the plan against the run shows which they are.
-    pub opaque: Vec<Opaque>,
+    pub code: Vec<Code>,
+    /// The call into a library whose code made it.
+    pub library: Option<String>,
+    /// Its stream and its number there, if it is a micro-batch.
+    pub batch: Option<(String, u64)>,
     /// Its stages' places in the run.
     pub stages: Vec<usize>,
     /// For those that read a path outside any plan: the data set.
@@ -70,57 +74,30 @@ pub struct QueryPlans {
     pub ran: Node,
 }
 
-/// A stage that no plan explains.
-#[derive(Clone, Debug)]
-pub struct Opaque {
-    pub key: Id,
-    pub label: String,
-    pub place: Place,
-    pub reads: Reads,
-    /// Whether Spark SQL packs its files into tasks, and not Hadoop.
-    pub scans_files: bool,
-    pub runs_python: bool,
-    /// Whether it is the user's or a library's RDD code, rather than Spark's own reading of a schema or of metadata.
-    pub runs_users_code: bool,
-    /// Whether it sends its rows to the driver.
-    pub collects: bool,
-    /// Whether it writes files.
-    pub saves: bool,
-    pub measured: Measured,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reads {
-    Table(usize),
-    /// Rows from a source that the log does not name, which are taken to grow like the largest input.
-    Something,
-    /// Nothing that grows.
-    Nothing,
-}
-
 impl Application {
     /// `is_profiled` is false for a run on other data than dev's profile counted, which so gives only its shape.
     pub fn of(run: &Run, reading: &Reading, is_profiled: bool) -> Application {
         let by_id: HashMap<u32, &Stage> = run.stages.iter().map(|stage| (stage.id, stage)).collect();
         let mut catalog = Catalog::new(&reading.aliases);
-        let mut steps = Vec::new();
+        let (mut steps, files) = (Vec::new(), Files::of(run));
         for (query, mut step) in group_stages(run) {
             let stages: Vec<&Stage> = step.stages.iter().map(|stage| &run.stages[*stage]).collect();
             step.label = match query {
                 Some(query) => title(query),
-                None => foreshock_types::run::first_line(&stages[0].name),
+                None => stages[0].library.clone().unwrap_or_else(|| foreshock_types::run::first_line(&stages[0].name)),
             };
-            step.action = query.map_or_else(|| step.label.clone(), action);
-            step.query = query.map(|query| plans(query, &stages, &mut catalog, &by_id, !reading.keep_limits));
-            for (place, stage) in step.stages.iter().zip(&stages).filter(|_| query.is_none()) {
-                let total = |amount: fn(&Task) -> f64| stage.successes().map(amount).sum();
-                let (rows, bytes) = (total(|task| task.input_rows.f64()), total(|task| task.input_bytes.f64()));
-                step.paths.extend(path_of(stage).map(|path| (*place, catalog.read_path(path, rows, bytes))));
+            step.action = query.map_or_else(|| stages[0].name.clone(), action);
+            step.batch = query.and_then(Query::batch).map(|(stream, batch)| (stream.to_owned(), batch));
+step.query = query.map(|query| plans(query, &stages, &mut catalog, &by_id, !reading.keep_limits));
+            for (place, stage) in step.stages.iter().zip(&stages) {
+                step.paths.extend(files.read_by(stage, &mut catalog).map(|table| (*place, table)));
             }
+            step.library = query.and_then(|query| query.library.clone()).or(stages.first().and_then(|stage| stage.library.clone()));
             steps.push(step);
         }
-        let tables = catalog.finish().with_profile(reading.dev_profile.as_ref(), is_profiled);
-        Application { main_loop: Loop::longest(&steps), steps, tables }
+        let mut tables = catalog.finish().with_profile(reading.dev_profile.as_ref(), is_profiled);
+        let batches = Stream::find(run, &steps, &mut tables);
+        Application { main_loop: batches.unwrap_or_else(|| Loop::longest(&steps, run)), steps, tables }
     }
 
     pub fn queries(&self) -> impl Iterator<Item = &QueryPlans> + Clone {
@@ -137,6 +114,7 @@ fn title(query: &Query) -> String {
 }
 
 fn action(query: &Query) -> String {
+if query.batch().is_some() { return "batch".to_owned(); }
     let mut writes = false;
     query
         .initial_plan
@@ -255,57 +233,3 @@ fn keep_limits_on_own_data(node: &mut Node, catalog: &Catalog) {
     node.children_mut().iter_mut().for_each(|child| keep_limits_on_own_data(child, catalog));
 }
 
-/// The files that a stage reads through Hadoop, whose RDD is named for their path.
-fn path_of(stage: &Stage) -> Option<&str> {
-    let rdd = stage.rdds.iter().find(|rdd| rdd.name.contains('/') && !rdd.name.contains(' ') && !rdd.cached)?;
-    Some(&rdd.name)
-}
-
-fn scans_metadata(run: &Run, stage: &Stage) -> bool {
-    let mut found = false;
-    for query in run.queries.iter().filter(|query| Some(query.id) == stage.query) {
-        query.final_plan().walk(&mut |node| {
-            found |=
-                matches!(&node.operator, Operator::Scan(scan) if scan.is_metadata) && node.stages.contains(&stage.id);
-        });
-    }
-    found
-}
-
-impl Opaque {
-    /// `label` and `place` are as the run's summary gives them. `path` is the data set that the stage names.
-    pub fn of(run: &Run, stage: &Stage, label: &str, place: &Place, path: Option<usize>, tables: &Tables) -> Opaque {
-        let measured = Measured::of(run, &[stage]);
-        let is_metadata = scans_metadata(run, stage) || stage.rdds.iter().any(|rdd| rdd.name.contains("_delta_log"));
-        // Inferring a text table's schema reads all of it, and ANALYZE TABLE all its rows.
-        let is_as_large = |table: &Table| {
-            (measured.input_bytes / table.bytes() - 1.0).abs() < 0.1 || measured.input_rows == table.rows
-        };
-        let same_size = (path.is_none() && measured.input_rows > measured.tasks as f64)
-            .then(|| tables.list.iter().position(is_as_large))
-            .flatten();
-        let reads = match path.or(same_size) {
-            _ if is_metadata || measured.input_rows <= measured.tasks as f64 && same_size.is_none() => Reads::Nothing,
-            Some(table) => Reads::Table(table),
-            None => Reads::Something,
-        };
-        let call = stage.name.split(" at ").next().unwrap_or_default();
-        Opaque {
-            runs_users_code: !is_metadata && place.query.is_none() && !READERS.contains(&call),
-            collects: !is_metadata && !stage.is_shuffle_map && place.query.is_none() && call.starts_with("collect"),
-            saves: !stage.is_shuffle_map
-                && (call.starts_with("save")
-                    || stage
-                        .rdds
-                        .iter()
-                        .any(|rdd| rdd.scope.as_deref().is_some_and(|scope| scope.starts_with("save")))),
-            key: hash(label, [u64::from(stage.is_shuffle_map)]),
-            label: label.to_owned(),
-            place: Place { stage: None, ..place.clone() },
-            reads,
-            scans_files: stage.rdds.iter().any(|rdd| rdd.name == "FileScanRDD"),
-            runs_python: stage.rdds.iter().any(|rdd| rdd.name.contains("Python")),
-            measured,
-        }
-    }
-}

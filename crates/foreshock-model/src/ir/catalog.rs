@@ -44,6 +44,11 @@ pub struct Catalog {
     changes: HashMap<usize, Command>,
     /// The plan of each query that searched a table for a command's matches.
     searches: HashMap<u64, Rc<Node>>,
+    /// The persisted RDDs that stages have had, and the inputs whose size only RDD code shows.
+    persisted: HashSet<u32>,
+    of_code: HashSet<usize>,
+    /// Whether the query in hand is a micro-batch, whose scans each list other files of their tables.
+    is_batch: bool,
     /// The data sets whose steps may have dropped rows.
     thinned: HashSet<usize>,
     /// The columns that name each written version's partition folders.
@@ -63,7 +68,7 @@ impl Catalog {
     /// Ties the query's scans of RDDs to earlier checkpoints: by the RDDs of their stages, and by their rows.
     pub fn begin_query(&mut self, query: &Query, stages: &HashMap<u32, &Stage>) {
         self.restored.clear();
-        self.query = query.id;
+        (self.query, self.is_batch) = (query.id, query.batch().is_some());
         let (mut unmeasured, mut sized) = (Vec::new(), Vec::new());
         let mut by_names = HashMap::new();
         for plan in [query.final_plan(), &query.initial_plan].into_iter().chain(&query.plans_before_empty) {
@@ -135,9 +140,7 @@ impl Catalog {
                 own.name_apart_from(&self.input_addresses.iter().find(|(other, _)| other.name == own.name)?.0)
             };
             let place = self.input(
-                address
-                    .as_ref()
-                    .and_then(first)
+                address.as_ref().filter(|_| !self.is_batch).and_then(first)
                     .or(scan.table.clone())
                     .unwrap_or_else(|| format!("#{}", node.op.identity)),
                 &scan.format,
@@ -188,9 +191,42 @@ impl Catalog {
         self.tables.list.len() - 1
     }
 
+    /// Whether an earlier stage filled a persisted RDD of this one's, which so reads no file. It notes those that this fills.
+    pub fn has_read(&mut self, stage: &Stage) -> bool {
+        let persisted = Vec::from_iter(stage.rdds.iter().filter(|rdd| rdd.cached).map(|rdd| self.persisted.insert(rdd.id)));
+        persisted.contains(&false)
+    }
+
+    /// A scan whose rows RDD code takes, as from `df.rdd`.
+    pub fn read_scan(&mut self, scan: &Scan, rows: f64, files: Option<(f64, f64)>) -> usize {
+        let written = Address::of_scan(scan).and_then(|address| latest(&self.written, &address)).map(|(_, table)| *table);
+        let known = self.inputs.get(scan.table.as_deref().unwrap_or_default()).copied();
+        let place = written.or(known).unwrap_or_else(|| self.input(scan.table.clone().unwrap_or_default(), &scan.format));
+        let table = &mut self.tables.list[place];
+        (table.is_read, table.is_read_whole) = (true, true);
+        if table.rows == 0.0 || rows < table.rows && self.of_code.contains(&place) {
+            (table.rows, table.files) = (0.0, Vec::new());
+            self.of_code.insert(place);
+            self.note_size(place, rows, files, true);
+        }
+        place
+    }
+
+    /// The same before Spark 4, whose log holds no plan of it. It is the input that has as many rows, if one has.
+    pub fn read_unnamed(&mut self, scan: &foreshock_types::run::Rdd, rows: f64, bytes: f64) -> usize {
+        let format = scan.scope.as_deref().and_then(|scope| scope.split(' ').nth(1)).unwrap_or("parquet");
+        let known = self.tables.list.iter().position(|table| table.rows == rows);
+        let place = known.unwrap_or_else(|| self.input(format!("#rdd{}", scan.id), format));
+        self.tables.list[place].is_read = true;
+        if known.is_none() {
+            self.note_size(place, rows, Some((1.0, bytes)), true);
+        }
+        place
+    }
+
     /// A read of `path` outside any SQL plan.
     pub fn read_path(&mut self, path: &str, rows: f64, bytes: f64) -> usize {
-        let mut parts = path.split(',').next().unwrap_or(path).split('/').rev();
+        let mut parts = path.split(',').next().unwrap_or(path).split(['/', '\\']).rev();
         let name = parts.find(|part| !part.is_empty() && !part.contains(['*', '='])).unwrap_or(path);
         let name = name.split('.').next().unwrap_or(name);
         let written = latest(&self.written, &Address::of(path, Some(name))).map(|(_, table)| *table);

@@ -36,7 +36,7 @@ fn shape(step: &Step) -> Shape<'_> {
 }
 
 impl Loop {
-    pub(super) fn longest(steps: &[Step]) -> Option<Loop> {
+    pub(super) fn longest(steps: &[Step], run: &foreshock_types::Run) -> Option<Loop> {
         let shapes: Vec<Shape> = steps.iter().map(shape).collect();
         let mut found: Vec<Loop> = Vec::new();
         for period in 1..=MOST_STEPS_A_ROUND.min(steps.len() / 2) {
@@ -54,7 +54,7 @@ impl Loop {
         let computes = |step: usize| match &steps[step].query {
             Some(query) if !query.planned.exists(&|node| node.op.table.is_some()) => false,
             Some(_) => shapes[step].operators.iter().any(|operator| operator != "write"),
-            None => steps[step].stages.len() > 1,
+            None => steps[step].stages.len() > 1 || steps[step].stages.iter().any(|stage| run.stages[*stage].rdds.iter().any(|rdd| rdd.cached)),
         };
         found.retain(|found| found.round(0).any(computes));
         let mut longest = found.into_iter().rev().max_by_key(|found| found.steps().len())?;

@@ -15,6 +15,8 @@ pub struct Measured {
     pub run_s: f64,
     /// The part of that on no CPU of the JVM's, and waiting for no shuffle.
     pub waiting_s: f64,
+    /// The peak of its Python workers, if a probe metered them.
+    pub worker: Option<foreshock_types::run::WorkerPeak>,
     /// The time that its tasks held their slots without running.
     pub launch_s: f64,
     pub input_rows: f64,
@@ -56,7 +58,8 @@ impl Measured {
                 u64::from(task.run_ms)
                     .saturating_sub([task.cpu_ms, task.gc_ms, task.fetch_wait_ms].map(u64::from).iter().sum())
             }) / 1000.0,
-            launch_s: sum(|task| task.duration_ms.saturating_sub(task.run_ms).into()) / 1000.0,
+            worker: run.workers.iter().filter(|peak| stages.iter().any(|stage| stage.id == peak.stage)).max_by_key(|peak| peak.resident).copied(),
+launch_s: sum(|task| task.duration_ms.saturating_sub(task.run_ms).into()) / 1000.0,
             input_rows: sum(|task| task.input_rows.0),
             input_bytes: sum(|task| task.input_bytes.0),
             fetched_rows: sum(|task| task.shuffle_read_rows.0),

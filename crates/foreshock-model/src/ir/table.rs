@@ -49,6 +49,8 @@ pub struct Table {
     pub is_driver_held: bool,
     /// Whether some step reads it without a limit or sample.
     pub is_read_whole: bool,
+    /// If a stream reads it. Its rows and files are then those of one batch.
+    pub stream: Option<super::Stream>,
     /// Once the step that makes it is estimated: its rows and columns.
     pub contents: Option<Rc<Relation>>,
     /// Likewise for a checkpoint: its partitions, and the planner's estimate of the plan that made it.

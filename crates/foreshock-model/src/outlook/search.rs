@@ -161,8 +161,8 @@ fn exactly<T: Copy>(value: Option<T>) -> Range<T> {
 
 impl Model {
     fn is_mostly_opaque(&self) -> bool {
-        let seconds = |is_opaque: bool| -> f64 {
-            let stages = self.dev.stages.iter().filter(|stage| stage.is_opaque == is_opaque);
+        let seconds = |is_code: bool| -> f64 {
+            let stages = self.dev.stages.iter().filter(|stage| stage.code.is_some() == is_code);
             stages.filter_map(|stage| stage.measured.as_ref()).map(|measured| measured.run_s).sum()
         };
         seconds(true) > seconds(false)

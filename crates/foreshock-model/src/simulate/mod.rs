@@ -10,7 +10,7 @@ use foreshock_types::forecast::{Counts, Hazard, Quantities};
 
 use crate::columns::{Sources, laid_out};
 use crate::cost::{Timed, Warmth, add_overheads};
-use crate::defaults::{UNCOUNTED_SPREAD, UNSIZED_EXPONENT};
+use crate::defaults::{ROUNDS_SPREAD, UNCOUNTED_SPREAD, UNSIZED_EXPONENT};
 use crate::hazards::{self, Query, Watch};
 use crate::ir::{Node, Source, Tables, Turn};
 use crate::model::Model;
@@ -41,7 +41,11 @@ impl Model {
         let guesses = Guesses::new(scenario.shift.clone());
         let tables = laid_out(Sources { tables: &self.sized_inputs(scenario, &guesses), learned, guesses: &guesses });
         let mut builder = Builder::new(platform, tables, Guide::Dev(&self.dev_stages));
-        let turns = Turn::all(&program.steps, program.main_loop, scenario.rounds);
+        builder.guesses = guesses.clone();
+        // A solver stops when it has converged, which other data changes.
+        let solver = program.main_loop.filter(|found| scenario.rounds.is_none() && program.steps[found.start].library.is_some());
+        let rounds = solver.map(|found| (found.rounds as f64 * guesses.factor(Subject::Rounds, ROUNDS_SPREAD)).round().max(1.0) as u32);
+        let turns = Turn::all(&program.steps, program.main_loop, scenario.rounds.or(rounds));
         let mut queries = Vec::new();
         for (index, turn) in turns.iter().enumerate() {
             let (step, first) = (&program.steps[turn.step], builder.stages.len());
@@ -65,7 +69,7 @@ impl Model {
                     succeeded: query.succeeded,
                 }
             });
-            step.opaque.iter().for_each(|opaque| builder.opaque(opaque, &program.tables));
+            step.code.iter().for_each(|code| builder.code(code));
             if !turn.runs {
                 builder.forget_from(first);
                 step.query.iter().flat_map(|query| query.makes).for_each(|place| builder.take_back(place));
@@ -85,7 +89,8 @@ impl Model {
             open_rounds: program.main_loop.filter(|_| scenario.rounds.is_none()).map(|found| found.rounds),
             margin: scenario.margin,
         };
-        let hazards = hazards::find(&watch, &queries, &stages, &timed, duration);
+        let mut hazards = hazards::find(&watch, &queries, &stages, &timed, duration);
+        hazards.extend(watch.stream(&turns, &stages, &timed, scenario.interval_s));
         Simulation { tables, turns, queries, stages, timed, duration, slots, hazards, guesses: guesses.made() }
     }
 

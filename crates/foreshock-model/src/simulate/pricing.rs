@@ -11,6 +11,13 @@ use crate::stages::Stage;
 impl Model {
     pub(super) fn price(&self, stages: &mut [Stage], scenario: &Scenario) -> Vec<Timed> {
         let mut timed: Vec<Timed> = stages.iter().map(|stage| self.price_stage(stage, scenario)).collect();
+        for (index, stage) in stages.iter().enumerate() {
+            if let Some((overflow, filler)) = stage.code.as_ref().and_then(|code| code.overflow).and_then(|own| Some((own, own.filler?))) {
+                let again_s = overflow.missing * (timed[filler].run_s - timed[filler].fixed_s);
+                let sigma_s = overflow.missing * timed[filler].sigma_s;
+                timed[index].recompute(stage, again_s, sigma_s);
+            }
+        }
         for factor in scenario.factors {
             let multiplier = factor.multiplier(self.program.tables.largest_rows(), scenario.tables.largest_rows());
             let chosen =
@@ -69,13 +76,15 @@ impl Model {
     }
 
     fn price_stage(&self, stage: &Stage, scenario: &Scenario) -> Timed {
-        let (rates, launch_ratio) = self.rates(stage, scenario);
-        Timed::of(
-            stage,
-            rates,
-            launch_ratio,
-            stage.dev.and_then(|(index, _)| self.dev_stages[index].measured.as_ref()),
-            scenario,
-        )
+        let ((mut rates, launch_ratio), dev) = (self.rates(stage, scenario), stage.dev.map(|(index, _)| &self.dev_stages[index]));
+        if let Some(dev) = dev.filter(|dev| dev.time_power > 1.0) {
+            rates.opaque.value *= (stage.held_by_code() / dev.held.max(1.0)).powf(dev.time_power - 1.0);
+        }
+        let mut timed = Timed::of(stage, rates, launch_ratio, dev.and_then(|dev| dev.measured.as_ref()), scenario);
+        if let Some((dev, measured)) = dev.and_then(|dev| Some((dev, dev.measured.as_ref()?))) {
+            let each_s = dev.waiting_s / measured.busy_tasks.min(self.dev.platform.slots().into()).max(1) as f64;
+            timed.wait(stage, &scenario.platform, each_s * scenario.slowness);
+        }
+        timed
     }
 }

@@ -85,7 +85,7 @@ impl Model {
             let of_step = stages.partition_point(|other| other.step < stage.step)
                 ..stages.partition_point(|other| other.step <= stage.step);
             let ended = of_step
-                .filter(|other| *other != index && (stage.is_opaque || stages[*other].is_opaque))
+                .filter(|other| *other != index && (stage.code.is_some() || stages[*other].code.is_some()))
                 .filter_map(|other| {
                     let theirs = same(&stages[other])?.measured.as_ref()?;
                     (theirs.completed <= dev.submitted && theirs.submitted < dev.submitted)

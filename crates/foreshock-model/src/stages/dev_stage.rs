@@ -31,6 +31,22 @@ pub struct DevStage {
     pub tasks_by_rule: u64,
     /// Whether its tasks were long enough to show how uneven the data is.
     pub shows_shape: bool,
+    /// The power of a task's rows by which the time of the user's code grows, and what that code held in dev.
+    pub time_power: f64,
+    pub held: f64,
+    /// The seconds that a young JVM's tasks waited for classes and compilers, which no row adds to.
+    pub waiting_s: f64,
+    pub worker: Option<Worker>,
+}
+
+/// What a probe metered of a stage's Python workers.
+#[derive(Clone, Copy, Debug)]
+pub struct Worker {
+    pub peak: foreshock_types::run::WorkerPeak,
+    /// As [`Stage::held_by_code`].
+    pub held: f64,
+    /// The bytes for each more of those, if a smaller run was metered too: as likely, and at most.
+    pub each: Option<[f64; 2]>,
 }
 
 impl DevStage {

@@ -1,10 +1,10 @@
 //! Cuts a plan into stages, and gives each task its rows, bytes, memory and work.
 
 mod build;
+mod code;
 mod data_sets;
 mod dev_stage;
 mod label;
-mod opaque;
 mod pairing;
 mod partitions;
 mod shuffle_read;
@@ -19,8 +19,9 @@ use std::collections::{HashMap, HashSet};
 use foreshock_types::plan::{Exchange, Partitioning};
 use foreshock_types::{Operator, Place};
 
+pub use self::code::{Coded, Overflow};
 pub use self::data_sets::keep_contents;
-pub use self::dev_stage::DevStage;
+pub use self::dev_stage::{DevStage, Worker};
 pub use self::label::at;
 pub use self::pairing::Pairing;
 pub use self::stage::{Limit, Sink, Stage};
@@ -56,6 +57,9 @@ pub struct Builder<'a> {
     by_real_id: HashMap<u32, usize>,
     /// For stages that dev ran: the growth of their shuffle and of their tasks, and dev's tasks.
     growth: HashMap<usize, (f64, f64, u64)>,
+    /// The persisted RDDs, by dev's ids.
+    filled: HashMap<u32, code::Filled>,
+    pub guesses: crate::statistics::Guesses,
     /// Dev's stages that have found their like in this step.
     paired: HashSet<usize>,
     /// The most tasks that a stage has had, for which dynamic allocation has asked for executors.
@@ -84,7 +88,7 @@ impl<'a> Builder<'a> {
             finished: HashMap::new(),
             by_real_id: HashMap::new(),
             growth: HashMap::new(),
-            paired: HashSet::new(),
+            paired: HashSet::new(), filled: HashMap::new(), guesses: Default::default(),
             widest: 0,
         }
     }

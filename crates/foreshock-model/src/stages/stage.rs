@@ -1,5 +1,6 @@
 //! A stage and its tasks.
 
+use foreshock_types::plan::{Operator, PythonKind};
 use crate::execution::{Tasks, total};
 use crate::identity::Id;
 use crate::ir::{Measured, Node};
@@ -24,14 +25,8 @@ pub struct Stage {
     pub place: Place,
     /// The signatures of its operators.
     pub signatures: Vec<Id>,
-    /// Whether it runs outside any plan that the model can read.
-    pub is_opaque: bool,
-    /// These are as in [`Opaque`](crate::ir::Opaque).
-    pub runs_users_code: bool,
-    pub collects: bool,
-    pub saves: bool,
-    /// The data set that it then reads.
-    pub reads: Option<usize>,
+    /// Set if it runs outside any plan that the model can read.
+    pub code: Option<super::Coded>,
     /// In order of launch.
     pub tasks: Vec<Tasks>,
     /// What its first wave of tasks pays beyond their own work.
@@ -122,6 +117,22 @@ impl Stage {
     /// What it is paired by with another run's stage: its key, then its operators' signatures.
     pub fn pairing_signatures(&self) -> impl Iterator<Item = Id> {
         std::iter::once(self.key).chain(self.signatures.iter().copied())
+    }
+
+    /// The most that the user's code in a stage may hold at once: its largest group, or else its largest task's input.
+pub fn held_by_code(&self) -> f64 {
+    let group = self.nodes.iter().filter(|node| matches!(node.operator(), Operator::Python { kind: PythonKind::Grouped, .. }));
+    let group = group.filter_map(|node| Some(node.output.grouping()?.largest().1)).reduce(f64::max);
+    group.or(self.code.as_ref().map(|code| code.task_input)).unwrap_or_else(|| self.total(|tasks| tasks.input_rows + tasks.fetched_rows) / self.busy_tasks() as f64)
+}
+
+pub fn shape(&self) -> crate::ir::Shape {
+        self.code.as_ref().map(|code| code.shape).unwrap_or_default()
+    }
+
+    /// The data set that its code reads.
+    pub fn reads(&self) -> Option<usize> {
+        self.code.as_ref()?.reads
     }
 
     /// All its work, with the warm-up.

@@ -24,6 +24,10 @@ pub enum Subject {
     ComputedWidths,
     /// The rows of the operator with this identity: a filter's share, a join's matches, an aggregate's groups.
     Output(Id),
+    /// What the stages of code with this key give, as their input grows.
+    Growth(Id),
+    /// How many rounds a library's loop makes.
+    Rounds,
     /// What earlier applications make of their own guesses.
     HandedOver,
 }

@@ -109,7 +109,7 @@ impl Spread {
             let sigma = if place == 0 && self.reads_whole_tables() { 0.0 } else { COUNT_SIGMAS[place] };
             Some(self.interval(likeliest[place], sigma, |end| Some(end.counts.into_array()[place])))
         });
-        let writes_unseen = self.likeliest.stages.iter().any(|stage| stage.saves);
+        let writes_unseen = self.likeliest.stages.iter().any(|stage| stage.shape().saves);
         Counts { output_files: counts.output_files.filter(|_| !writes_unseen), ..counts }
     }
 
@@ -120,7 +120,7 @@ impl Spread {
             other => !matches!(other, Operator::Limit { .. } | Operator::CachedScan(_)),
         };
         self.likeliest.stages.iter().all(|stage| {
-            stage.nodes.iter().all(is_exact) && (!stage.is_opaque || stage.total(|tasks| tasks.input_rows) == 0.0)
+            stage.nodes.iter().all(is_exact) && (stage.code.is_none() || stage.total(|tasks| tasks.input_rows) == 0.0)
         })
     }
 

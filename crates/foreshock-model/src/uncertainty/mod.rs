@@ -7,6 +7,7 @@ mod rests;
 mod risks;
 mod self_check;
 mod unmeasured;
+mod unmetered;
 mod words;
 mod worst;
 
@@ -41,7 +42,7 @@ impl Model {
     ) -> Vec<Unknown> {
         let (run, words) = (&spread.likeliest, Words { model: self, run: &spread.likeliest, rests: &spread.rests });
         let mut unknowns = Vec::from_iter(spread.effects.iter().filter_map(|effect| effect.unknown(&words)));
-        unknowns.extend(spread.errors(&words, target));
+        unknowns.extend(spread.errors(&words, target).into_iter().chain(unmetered::find(&words, scenario)));
         let dangers = (self.worst_cases(scenario, &words).into_iter())
             .chain(unmeasured::find(&words, scenario))
             .chain(hazards.iter().filter_map(|hazard| risks::danger(hazard, &words)))

@@ -91,7 +91,8 @@ impl Rests {
                 walk.made.extend(written);
             }
         }
-        for subject in [Subject::ComputedWidths, Subject::HandedOver] {
+        let of_code = run.stages.iter().filter(|stage| stage.code.is_some()).map(|stage| Subject::Growth(stage.key));
+        for subject in of_code.chain([Subject::ComputedWidths, Subject::HandedOver, Subject::Rounds]) {
             if run.guesses.contains_key(&subject) {
                 walk.found.stakes.entry(subject).or_default().seconds = run.duration;
             }

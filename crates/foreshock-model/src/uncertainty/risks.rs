@@ -40,7 +40,7 @@ pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
         HazardKind::GroupMemory { .. } | HazardKind::BatchMemory { .. } | HazardKind::HugeRow { .. } => {
             return Some(tight(hazard));
         }
-        HazardKind::HeldRows { .. } | HazardKind::Collect { .. } => return Some(tight(hazard)),
+        HazardKind::HeldRows { .. } | HazardKind::Collect { .. } | HazardKind::Worker { .. } | HazardKind::State { .. } => return Some(tight(hazard)),
         HazardKind::Container { .. } => (
             format!("how much memory Python needs for {data}"),
             "the container could be killed".into(),

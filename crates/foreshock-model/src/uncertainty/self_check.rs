@@ -45,6 +45,7 @@ impl Checked {
             remedy,
             danger: Some(danger),
             queries: Vec::new(),
+            dev_rows: None,
         })
     }
 }
@@ -84,7 +85,7 @@ impl Model {
     /// A stage cannot read more rows than all the inputs hold, unless it reads one that the log does not name.
     fn unseen_input(&self) -> Option<[String; 3]> {
         let held: f64 = self.program.tables.list.iter().map(|table| table.rows).sum();
-        let unexplained = self.dev.stages.iter().filter(|stage| stage.is_opaque);
+        let unexplained = self.dev.stages.iter().filter(|stage| stage.code.is_some());
         let read = unexplained.filter_map(|stage| Some(stage.measured.as_ref()?.input_rows)).fold(0.0, f64::max);
         (read > (MOST_REPLAY_MISS * held).max(LEAST_UNSEEN_ROWS)).then(|| {
             let [read, held] = [read, held].map(Rows::round);

@@ -1,4 +1,4 @@
-//! The places at which one value that nobody looked for stops the run, and the code that no plan explains.
+//! The places at which one value that nobody looked for stops the run.
 
 use foreshock_types::plan::{Frame, Join, JoinKind};
 use foreshock_types::profile::CastTarget;
@@ -23,7 +23,7 @@ struct Search<'a> {
 }
 
 pub(super) fn find(words: &Words, scenario: &Scenario) -> Vec<Danger> {
-    let (mut found, queries) = (Vec::from_iter(code(words)), &words.run.queries);
+    let (mut found, queries) = (Vec::new(), &words.run.queries);
     for (step, query) in queries.iter().enumerate().filter_map(|(step, query)| Some((step, query.as_ref()?))) {
         let mut search = Search { words, query, found: Vec::new() };
         query.plan.walk(&mut |node| {
@@ -50,24 +50,6 @@ pub(super) fn long_values(words: &Words) -> Vec<Danger> {
         search.found
     };
     words.run.queries.iter().flatten().flat_map(of_query).collect()
-}
-
-/// A log shows nothing of what RDD code holds, so dev vouches for it only at about dev's size.
-fn code(words: &Words) -> Option<Danger> {
-    let (run, dev_stages) = (words.run, &words.model.dev_stages);
-    let stage = run.stages.iter().zip(&run.timed).find_map(|(stage, timed)| {
-        let dev = dev_stages[stage.dev?.0].measured.as_ref().filter(|_| stage.runs_users_code)?;
-        let growth =
-            stage.total(|tasks| tasks.input_bytes + tasks.fetched_bytes) / (dev.input_bytes + dev.fetched_bytes);
-        let matters = timed.completed - timed.submitted > LEAST_COST_SHARE * run.duration;
-        (growth > UNMETERED_GROWTH && matters).then_some(stage)
-    })?;
-    Some(Danger {
-        subject: "what the job's RDD code holds in memory".into(),
-        outcome: format!("no plan explains it, and it meets far more rows than in dev, first in {}", stage.label),
-        remedy: format!("run dev on at least a {UNMETERED_GROWTH:.0}th of production's rows"),
-        query: None,
-    })
 }
 
 /// Whether a number of one type may not fit another.

@@ -76,6 +76,11 @@ impl Words<'_> {
             Subject::HotKey((table, column)) => return format!("whether {table}.{column} has a hot key"),
             Subject::Widths(table) => format!("how wide the values of {table} are"),
             Subject::ComputedWidths => "how wide the values are that the job computes".into(),
+            Subject::Rounds => format!("how many rounds {} makes", self.model.program.main_loop.map_or("the loop", |found| &self.model.program.steps[found.start].label)),
+            Subject::Growth(key) => {
+                let stage = self.run.stages.iter().find(|stage| stage.key == *key);
+                format!("how the output of `{}` grows", stage.map_or("the code", |stage| &stage.label))
+            }
             Subject::HandedOver => "how much the earlier applications write".into(),
             Subject::Output(_) => {
                 let at = self.rests.stakes.get(subject).and_then(|stake| stake.at.as_ref());
@@ -86,11 +91,18 @@ impl Words<'_> {
         if others == 0 { name } else { format!("{name}, and lesser guesses") }
     }
 
+    /// A second size, which shows how code grows.
+    pub fn larger_dev_run(&self) -> foreshock_types::Rows {
+        foreshock_types::Rows::round((3.0 * self.model.program.tables.largest_rows()).min(self.run.tables.largest_rows()))
+    }
+
     pub fn remedy(&self, subject: &Subject) -> String {
         match subject {
             Subject::Rows(table) => format!("give its size, with `--rows {}`", quoted(&format!("{table}=ROWS"))),
             Subject::Values((table, _)) | Subject::HotKey((table, _)) => self.measure(&[table]),
             Subject::Widths(table) => self.measure(&[table]),
+            Subject::Rounds => "give their number, with `--rounds N`".into(),
+            Subject::Growth(_) => format!("add a dev run on about {} rows", self.larger_dev_run()),
             Subject::HandedOver => "profile the earlier applications' inputs".into(),
             Subject::ComputedWidths => self.rehearse(),
             Subject::Output(_) => {

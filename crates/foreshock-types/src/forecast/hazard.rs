@@ -133,8 +133,15 @@ pub enum HazardKind {
     MultipleMatches { source: String, repeats: Rows },
     /// For this `cause`, dev did not run a `command` as production will.
     UnseenRewrite { command: Command, cause: Unseen },
-    /// A cache of this `size` has this much `room`.
-    Cache { size: Bytes, room: Bytes },
+    /// A cache of this `size` has this much `room`. What does not fit `is_recomputed`, or else goes to disk.
+    Cache { size: Bytes, room: Bytes, is_recomputed: bool },
+    /// A Python worker that took this much `in_dev` reaches this `peak`. It `is_capped` by its own limit, or else shares
+    /// its container with others: either way it would `need` more than the `limit`.
+    Worker { in_dev: Bytes, peak: Bytes, need: Bytes, limit: Bytes, is_capped: bool },
+    /// A stream's batch of `rows` `takes` longer than its `interval`.
+    FallsBehind { rows: Rows, takes: Millis, interval: Millis },
+    /// A stream's state of `rows` would `need` this much of a `heap`. With no watermark, it fills that `within` a time.
+    State { rows: Rows, need: Bytes, heap: Bytes, within: Option<Millis> },
     /// Operators of these `names` are taken to grow linearly.
     Unmodelled { names: Vec<String> },
     /// The shape of these `columns` would change the answer.

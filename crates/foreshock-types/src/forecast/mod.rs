@@ -281,6 +281,9 @@ pub struct StageForecast {
     pub quantities: Quantities<Interval>,
     /// The part of its tasks' run time that does not grow with the rows.
     pub fixed_run_time_s: f64,
+    /// The peak of one Python worker, if a rehearsal metered it at two sizes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub python_worker_bytes: Option<Bytes>,
     /// What its tasks read from shuffles, largest first.
     pub partitions: Vec<PartitionSizes>,
 }

@@ -48,6 +48,9 @@ pub struct Unknown {
     pub danger: Option<String>,
     /// The dev run's queries that it bears on. Empty if it bears on all.
     pub queries: Vec<u64>,
+    /// The rows of the largest input in a dev run that would settle it, if one would.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dev_rows: Option<crate::Rows>,
 }
 
 impl Unknown {

@@ -95,9 +95,21 @@ impl Totals {
 }
 
 impl Query {
+    /// Its stream's run id and its batch's number, if it is a micro-batch (`getBatchDescriptionString`).
+    pub fn batch(&self) -> Option<(&str, u64)> {
+        let (stream, batch) = self.description.split_once("runId = ")?.1.split_once("batch = ")?;
+        Some((stream.trim(), batch.trim().parse().ok()?))
+    }
+
     /// A line that the user knows it by: its description or call site, or what it does where the call site is not in
     /// the user's code, as with most of PySpark.
     pub fn title(&self) -> String {
+        if let Some((_, batch)) = self.batch() {
+            return format!("batch {batch} of a stream");
+        }
+        if let Some(call) = self.library.as_ref().filter(|_| self.description.contains(".scala:")) {
+            return call.clone();
+        }
         let internal = ["MethodAccessorImpl.java", "MethodHandleAccessor.java", "<unknown>"];
         if !self.description.is_empty() && !internal.iter().any(|site| self.description.contains(site)) {
             return first_line(&self.description);

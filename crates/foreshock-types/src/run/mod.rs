@@ -62,6 +62,12 @@ pub struct Run {
     pub exit_code: Option<i32>,
     /// Where its code made each operator and query.
     pub sites: Sites,
+    /// Each persisted RDD's size, by its id, if the log holds updates of blocks.
+    pub cached_bytes: std::collections::BTreeMap<u32, Bytes>,
+    /// What a rehearsal metered of Python's workers.
+    pub workers: Vec<WorkerPeak>,
+    /// Its streams' batches, in order.
+    pub batches: Vec<MicroBatch>,
     /// Whether it ran in a rehearsal, on samples that hold production's odd rows.
     pub is_rehearsal: bool,
     /// The sources of which a rehearsal read only the first rows.
@@ -168,6 +174,8 @@ pub struct Query {
     pub parent: Option<u64>,
     /// The job description, or else the call site, such as `collect at job.py:12`.
     pub description: String,
+    /// The call into a library whose code made it.
+    pub library: Option<String>,
     /// The first frame of its stack trace, which names the action: `org.apache.spark.sql.Dataset.collectToPython`.
     pub action: String,
     /// When it started.
@@ -260,6 +268,8 @@ pub struct Stage {
     pub error: Option<String>,
     /// Whether its tasks write a shuffle rather than give results.
     pub is_shuffle_map: bool,
+    /// The call into a library, such as `KMeans.fit`, whose code made it.
+    pub library: Option<String>,
     /// Its RDDs, the last computed first.
     pub rdds: Vec<Rdd>,
     /// Its ended task attempts, in order of their ends.
@@ -277,6 +287,40 @@ pub struct Rdd {
     pub scope: Option<String>,
     /// Whether it is persisted.
     pub cached: bool,
+    /// Whether a block that memory cannot hold then goes to disk. Otherwise it is computed again.
+    pub uses_disk: bool,
+    /// The RDDs that it is made from.
+    pub parents: Vec<u32>,
+}
+
+/// The most memory that a stage's Python workers took, as a rehearsal's probe metered it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct WorkerPeak {
+    /// The stage's id.
+    pub stage: u32,
+    /// In memory.
+    pub resident: Bytes,
+    /// Its address space, which `spark.executor.pyspark.memory` limits.
+    pub mapped: Bytes,
+}
+
+/// One micro-batch of a stream, from its progress event.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MicroBatch {
+    /// Its stream's run id.
+    pub stream: String,
+    /// Its number.
+    pub id: u64,
+    /// The rows that it read.
+    pub rows: Rows,
+    /// What its operators keep afterwards.
+    pub state_rows: Rows,
+    /// The size of that.
+    pub state_bytes: Bytes,
+    /// The rows of state that a watermark or a timeout removed.
+    pub removed_rows: Rows,
+    /// Whether it has a watermark.
+    pub has_watermark: bool,
 }
 
 /// How a task attempt ended.

@@ -20,7 +20,7 @@ impl Summary {
         let jobs: HashMap<u32, &Option<String>> = run.jobs.iter().map(|job| (job.id, &job.description)).collect();
         let stages = run.stages.iter().map(|stage| {
             let title = stage.query.and_then(|query| titles.get(&query));
-            let description = title.or(stage.job.and_then(|job| jobs.get(&job)?.as_ref()));
+            let description = title.or(stage.library.as_ref()).or(stage.job.and_then(|job| jobs.get(&job)?.as_ref()));
             let description = description.map(|text| crate::run::first_line(text));
             let place = Place { query: stage.query, description, stage: Some(stage.id), ..Place::default() };
             summarise(run, stage, work.get(&stage.id).unwrap_or(&Work::default()), place)

@@ -58,6 +58,12 @@ pub struct ForecastArgs {
     #[arg(long, value_name = "DAYS", conflicts_with = "against", value_parser = clap::value_parser!(u32).range(1..), help_heading = VOLUME)]
     pub backfill: Option<u32>,
 
+    /// A stream's rows in a second, as in 20k; tells whether a batch keeps up with --trigger
+    #[arg(long, value_name = "N", requires = "trigger", help_heading = VOLUME)]
+    pub rate: Option<Rows>,
+    /// The interval of that stream's trigger, as in 30s
+    #[arg(long, value_name = "TIME", requires = "rate", help_heading = VOLUME)]
+    pub trigger: Option<Millis>,
     /// Your own growth of time, shuffle or memory in place of the model's: linear, nlogn, n^1.2 or 30x
     #[arg(long = "factor", value_name = "[STAGE:]QUANTITY=GROWTH", help_heading = VOLUME)]
     pub factors: Vec<Factor>,

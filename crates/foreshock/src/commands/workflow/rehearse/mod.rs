@@ -102,13 +102,14 @@ impl Rehearsal {
             let forecast = self.forecast(&self.passed_steps())?;
             let time = forecast.quantities.duration_s;
             output::note(format!("After {rows} rows, production's time is {}.", interval(Unit::Seconds, time)));
+            let wanted = forecast.unknowns.iter().filter(|unknown| unknown.is_decisive()).filter_map(|unknown| unknown.dev_rows).max();
             latest = Some(forecast);
-            if time.p90 <= time.p10 * self.args.narrow {
+            if time.p90 <= time.p10 * self.args.narrow && wanted.is_none() {
                 stop = Stop::Narrow;
                 break;
             }
             let done = self.workspace.runs().last().map_or(rows, |(done, _)| *done);
-            next = sizes::ladder(largest, self.args.share.0).into_iter().find(|size| *size > done);
+            next = sizes::next(&sizes::ladder(largest, self.args.share.0), done, wanted);
         }
         let Some(forecast) = latest else { bail!("{OUT_OF_TIME}") };
         let last = self.passed_steps().pop().unwrap_or_else(|| self.workspace.step(sizes::FIRST));

@@ -22,6 +22,12 @@ pub fn ladder(rows: Rows, share: f64) -> Vec<Rows> {
     sizes
 }
 
+/// The `ladder`'s next size after `done`, or the first that has the rows `wanted` to settle an unknown.
+pub fn next(ladder: &[Rows], done: Rows, wanted: Option<Rows>) -> Option<Rows> {
+    let mut left = ladder.iter().copied().filter(|size| *size > done);
+    left.clone().find(|size| Some(*size) >= wanted).or(left.next_back())
+}
+
 /// How long a run on `rows` will take, on the line through the last two runs.
 pub fn expected_time(runs: &[(Rows, Millis)], rows: Rows) -> Millis {
     match *runs {
