@@ -9,7 +9,7 @@ object Jobs {
     val byTrader = lines.map(_.split(",")).filter(_(0) != "id").map(fields => (fields(1), fields))
     name match {
       case "scala-group" => byTrader.groupByKey(8).mapValues(_.map(_(2)).max).saveAsTextFile(output)
-      case "scala-reduce" => byTrader.mapValues(_(2)).reduceByKey(Ordering.String.max, 8).saveAsTextFile(output)
+      case "scala-reduce" => byTrader.mapValues(_(2)).reduceByKey((a, b) => Seq(a, b).max, 8).saveAsTextFile(output)
       case "scala-collect" => println(lines.map(line => line + line.reverse).collect().length)
       case "scala-collect-few" => println(lines.filter(_.hashCode % 500 == 0).collect().length)
       case "scala-passes" =>

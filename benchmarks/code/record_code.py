@@ -15,8 +15,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import zstandard
-
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "accuracy"))
 
@@ -25,9 +23,9 @@ from suite import batches, parquet, text  # noqa: E402
 
 ROWS = 6_000_000
 HEAP = {"spark.master": "local[2]", "spark.driver.memory": "1g", "spark.sql.shuffle.partitions": "16"}
-# Each of two workers may map half. pandas and Arrow map over a gigabyte before they hold a row.
-PANDAS = HEAP | {"spark.executor.pyspark.memory": "4g"}
-PYTHON = HEAP | {"spark.executor.pyspark.memory": "2g"}
+# A worker may map this, over `spark.executor.cores`. pandas and Arrow map over a gigabyte before they hold a row.
+PANDAS = HEAP | {"spark.executor.pyspark.memory": "2g"}
+PYTHON = PANDAS | {"spark.executor.cores": "2"}
 CASES = {
     "pandas-hot-group": PANDAS,
     "pandas-even-groups": PANDAS,
@@ -79,12 +77,6 @@ def workers_peak(group: int) -> int:
     return max(peaks)
 
 
-def keep(source: Path, target: Path, local: dict[Path, str]) -> None:
-    content = zstandard.decompress(source.read_bytes(), 1 << 30) if source.suffix == ".zstd" else source.read_bytes()
-    log = record.neutral(content.decode(), local)
-    target.write_bytes(zstandard.compress(log.encode(), 9) if target.suffix == ".zstd" else log.encode())
-
-
 def record_case(args: argparse.Namespace, name: str, scratch: Path) -> dict[str, Any]:
     (venv,) = args.spark.values()
     home, folder = next(venv.glob("lib/python*/site-packages/pyspark")), HERE / "runs" / name
@@ -99,10 +91,11 @@ def record_case(args: argparse.Namespace, name: str, scratch: Path) -> dict[str,
     done = subprocess.run([*rehearse, "--", *submit, *job], env=env, cwd=scratch, capture_output=True, text=True)
     if done.returncode > 1:
         sys.exit(done.stderr)
-    for place, run in enumerate(json.loads(done.stdout)["runs"]):
-        keep(Path(run["log"]), folder / f"dev-{place}.zstd", local)
+    for log in scratch.glob(f".foreshock/jobs/{name}/dev-*.log"):
+        record.keep(log, folder / f"{log.stem}.zstd", local)
+    print(name, json.loads(done.stdout).get("verdict"), flush=True)
     for side in "dev", "prod":
-        keep(next(scratch.glob(f".foreshock/**/{side}*.json")), folder / f"{side}.json", local)
+        record.keep(scratch / ".foreshock" / "jobs" / name / f"{side}-profile.json", folder / f"{side}.json", local)
     logging = {"enabled": "true", "dir": scratch / "events", "compress": "false", "rolling.enabled": "false"}
     (scratch / "events").mkdir()
     submit += [f"--conf=spark.eventLog.{key}={value}" for key, value in logging.items()]
@@ -111,7 +104,7 @@ def record_case(args: argparse.Namespace, name: str, scratch: Path) -> dict[str,
     while app.poll() is None:
         peak = max(peak, workers_peak(app.pid))
         time.sleep(0.25)
-    keep(next((scratch / "events").glob("[!.]*")), folder / "prod.zstd", local)
+    record.keep(next((scratch / "events").glob("[!.]*")), folder / "prod.zstd", local)
     return {"passed": app.returncode == 0, "worker_bytes": peak}
 
 
@@ -121,7 +114,7 @@ def main() -> None:
     args = record.parse_with_spark(parser)
     if not (args.data / "tables").exists():
         write_tables(args.data / "tables")
-        compile_scala(next(next(iter(args.spark.values())).glob("lib/*/site-packages/pyspark")), args.data / "jobs.jar")
+    compile_scala(next(next(iter(args.spark.values())).glob("lib/*/site-packages/pyspark")), args.data / "jobs.jar")
     for name in (name for name in CASES if not (HERE / "runs" / name / "outcome.json").exists()):
         with tempfile.TemporaryDirectory() as scratch:
             outcome = record_case(args, name, Path(scratch))

@@ -74,7 +74,8 @@ pub fn compare(
                 late_s: Some(waited.seconds()).filter(|late| *late > LATE_S).unwrap_or(0.0),
                 hinted: &[],
                 factors: &[],
-                rounds: None, interval_s: None,
+                rounds: None,
+                interval_s: None,
                 shift: Default::default(),
                 margin: 1.0,
             })

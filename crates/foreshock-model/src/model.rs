@@ -1,6 +1,6 @@
 //! What the dev runs teach, ready to be asked about any volume and any target.
 
-use crate::calibrate::{with_laws, Recording, are_alike, dev_stages};
+use crate::calibrate::{Recording, are_alike, dev_stages, with_laws};
 use crate::defaults::{MOST_ROUNDS, OTHER_CLUSTER_SIGMA, OTHER_MACHINES_SIGMA};
 use crate::ir::Tables;
 use crate::learned::Learned;
@@ -186,7 +186,8 @@ impl Model {
         if volume.flow.is_some() && tables.list.iter().all(|table| table.stream.is_none()) {
             return Err(Error("--rate needs a stream, and the dev run's log has no batch with rows".into()));
         }
-        let tables = tables.map(|_, table| table.batch(volume.flow.map(|(rate, interval)| (rate * interval.seconds()).max(1.0))));
+        let tables = tables
+            .map(|_, table| table.batch(volume.flow.map(|(rate, interval)| (rate * interval.seconds()).max(1.0))));
         let batches = tables.list.iter().find_map(|table| table.stream).filter(|_| volume.flow.is_none());
         let batches = batches.map(|stream| (stream.batches.round() as u32).clamp(1, MOST_ROUNDS - 1));
         let program = match self.run_days(volume, &tables)?.filter(|days| days.read != days.window.written) {
@@ -236,7 +237,8 @@ impl Model {
             late_s: target.late_start.map_or(0.0, |late| late.seconds()),
             hinted: &target.hinted,
             factors: &target.factors,
-            rounds: volume.rounds.or(batches), interval_s: volume.flow.map(|(_, interval)| interval.seconds()),
+            rounds: volume.rounds.or(batches),
+            interval_s: volume.flow.map(|(_, interval)| interval.seconds()),
             shift: Shift::None,
             margin: 1.0,
         })

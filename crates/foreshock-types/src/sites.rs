@@ -110,9 +110,14 @@ impl Location {
 pub fn library_call(trace: &str) -> Option<String> {
     let calls = JVM_FRAME.captures_iter(trace).filter_map(|frame| frame.name("class")).map(|call| call.as_str());
     let (is_from_python, calls) = (trace.contains("py4j."), calls.take_while(|call| !call.contains(".reflect.")));
-    let is_spark = |call: &str| ["ml.", "mllib.", "graphx."].iter().any(|part| call.strip_prefix("org.apache.spark.").is_some_and(|rest| rest.starts_with(part)));
+    let is_spark = |call: &str| {
+        ["ml.", "mllib.", "graphx."]
+            .iter()
+            .any(|part| call.strip_prefix("org.apache.spark.").is_some_and(|rest| rest.starts_with(part)))
+    };
     // Helpers and base classes tell nothing of what was called.
-    let is_telling = |call: &&str| !call.contains(".util.") && !call.contains("Predictor") && !call.contains("Pipeline");
+    let is_telling =
+        |call: &&str| !call.contains(".util.") && !call.contains("Predictor") && !call.contains("Pipeline");
     let own = calls.filter(|call| is_spark(call) || is_from_python && !LIBRARY_CLASS.is_match(call)).filter(is_telling);
     let (class, method) = own.last()?.rsplit_once('.')?;
     let method = method.trim_start_matches("$anonfun$").split('$').next()?;

@@ -146,7 +146,8 @@ object Hooks {
     Seq("FileSourceScanExec", "RowDataSourceScanExec", "datasources.v2.BatchScanExec").map(scan =>
       required(s"$Sql.execution.$scan", "inputRDD")(after("$_ = Sources.scanning($0, $_);"))) ++
     Seq("HadoopRDD", "NewHadoopRDD").map(rdd => required(s"org.apache.spark.rdd.$rdd", "compute")(method =>
-      if (method.getSignature.endsWith("InterruptibleIterator;")) method.insertAfter("$_ = Sources.reading($1, $_);")))
+      if (method.getSignature.endsWith("InterruptibleIterator;")) method.insertAfter("$_ = Sources.reading($1, $_);"))) :+
+    required("org.apache.spark.rdd.HadoopRDD", "getPartitions")(after("Sources.listing($0, $_);"))
 
   private val sites = Seq(
     Hook("<init>", taking(s"$Sql.execution.QueryExecution")(after("Sites.made($1);")), Seq(s"$Sql.Dataset", s"$Sql.classic.Dataset")),

@@ -17,7 +17,7 @@ import org.apache.spark.sql.sources.DataSourceRegister
 
 /** Tells Foreshock of each scan of production's own rows, so that it can serve a sample, and cuts that scan short. */
 object Sources {
-  private val ReaderOptions = Set("header", "sep", "delimiter", "multiline")
+  private val ReaderOptions = Set("header", "sep", "delimiter", "multiline", "wholetext", "linesep")
 
   def scanning(scan: SparkPlan, rows: RDD[InternalRow]): RDD[InternalRow] = {
     val source = scan match {
@@ -31,6 +31,23 @@ object Sources {
     }
     val isFree = scan.outputPartitioning.isInstanceOf[UnknownPartitioning] || scan.outputPartitioning == SinglePartition
     source.fold(rows)(Limited(_, rows, keepsPartitioning = !isFree))
+  }
+
+  /** The files of `textFile`, whose RDD is named for the paths that the job gave. */
+  def listing(rdd: RDD[_], splits: Array[Partition]): Unit = if (rdd.scope.exists(_.name == "textFile")) {
+    val files = splits.toSeq.collect { case old: HadoopPartition => old.inputSplit.value }
+      .collect { case file: mapred.FileSplit => file.getPath }.distinct
+    val isPlain = hadoop.get("textinputformat.record.delimiter") == null
+    def isInPlace(file: Path) = Links.origin(Place.of(file)) == Origin.Real(Place.of(file).path)
+    if (isPlain && files.nonEmpty && files.forall(file => isProductions(file) && isInPlace(file))) {
+      if (rdd.name.exists("*?[{,".contains(_))) {
+        val folder = rdd.name.split(',').head.split('/').reverse.find(part => !part.exists("*=".contains(_)))
+        report("text", files, Nil, folder.map(_.takeWhile(_ != '.')), Map.empty, None)
+      } else {
+        val root = new Path(rdd.name)
+        report("text", Seq(root.getFileSystem(hadoop).makeQualified(root)), Nil, None, Map.empty, None)
+      }
+    }
   }
 
   /** For `textFile`, Hive's own formats and all else that Hadoop's input formats read. */

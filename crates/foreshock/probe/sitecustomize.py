@@ -24,19 +24,21 @@ def report(**fields: object) -> None:
 
 
 def meter_tasks(module: ModuleType) -> None:
-    """Reports a worker's peak memory in each task. Only Linux tells it."""
-    dump = module.report_times
+    """Reports a worker's peak memory as each task ends. Only Linux tells it."""
+    contexts = module.TaskContext
+    set_context = contexts._setTaskContext.__func__
 
-    def metered(*arguments: object, **options: object) -> object:
-        with contextlib.suppress(OSError, KeyError):
-            peaks = dict(re.findall(r"(VmHWM|VmPeak):\s*(\d+) kB", Path("/proc/self/status").read_text()))
-            resident, mapped = (int(peaks[name]) * 1024 for name in ("VmHWM", "VmPeak"))
-            report(kind="worker", stage=module.TaskContext.get().stageId(), resident=resident, mapped=mapped)
-            # A worker is used again, and this starts its peak anew.
-            Path("/proc/self/clear_refs").write_text("5")
-        return dump(*arguments, **options)
+    def metered(owner: Any, context: object) -> None:
+        if context is None and owner is contexts and owner.get():
+            with contextlib.suppress(OSError, KeyError):
+                peaks = dict(re.findall(r"(VmHWM|VmPeak):\s*(\d+) kB", Path("/proc/self/status").read_text()))
+                resident, mapped = (int(peaks[name]) * 1024 for name in ("VmHWM", "VmPeak"))
+                report(kind="worker", stage=owner.get().stageId(), resident=resident, mapped=mapped)
+                # A worker is used again, and this starts its peak anew.
+                Path("/proc/self/clear_refs").write_text("5")
+        set_context(owner, context)
 
-    vars(module)["report_times"] = metered
+    contexts._setTaskContext = classmethod(metered)
 
 
 def refuse_connect(module: ModuleType) -> None:

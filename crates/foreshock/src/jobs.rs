@@ -244,6 +244,7 @@ impl ForecastArgs {
         }
         unless_given!(against, scale, rounds, prod_profile, dev_profile, prod_conf, prod_spark, executors, cores);
         unless_given!(memory, disk, network, storage, prices, runs_a_month, granted, late, slower, run_date);
+        unless_given!(backfill, rate, trigger);
         macro_rules! under_those_given {
             ($($flag:ident),*) => { $(self.$flag.splice(0..0, kept.$flag);)* };
         }

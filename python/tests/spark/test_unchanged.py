@@ -69,12 +69,29 @@ def test_short_one_row_in_a_million_is_found_with_its_line(tmp_path: Path, monke
     assert (rows["visits"], rows["users"], rows["rates"]) == (2 * VISITS_A_DAY, USERS, 2)
 
 
-def test_short_sparks_word_count_is_read_with_a_limit_and_named(tmp_path: Path) -> None:
-    write(tmp_path / "lake/book.txt", "to be or not\n" * 30_000)
-    result, notes = rehearse(tmp_path, EXAMPLES / "wordcount.py", "lake/book.txt", status=0)
+def test_short_lines_of_text_are_sampled_as_they_are_and_their_worker_is_metered(tmp_path: Path) -> None:
+    write(tmp_path / "lake/book.txt", "title\n" + '"to be, or not\n' * 30_000)
+    job = """from pyspark import SparkContext
+lines = SparkContext().textFile("lake/book.txt")
+assert lines.first() == "title" and set(lines.collect()) == {"title", '"to be, or not'}
+assert lines.count() < 12_000
+"""
+    write(tmp_path / "job.py", job)
+    result, _ = rehearse(tmp_path, tmp_path / "job.py", status=0)
+    assert ([one["rows"] for one in result["inputs"]], result["rehearsal"]["limited"]) == ([30_001], [])
+    assert '"resident":' in (tmp_path / ".foreshock/jobs/job/dev-1.log").read_text()
+
+
+def test_a_source_without_a_sample_is_read_with_a_limit_and_named(tmp_path: Path) -> None:
+    write(tmp_path / "lake/book.txt", "to be;" * 30_000)
+    job = """from pyspark.sql import SparkSession
+print("rows:", len(SparkSession.builder.getOrCreate().read.text("lake/book.txt", lineSep=";").collect()))
+"""
+    write(tmp_path / "job.py", job)
+    result, notes = rehearse(tmp_path, tmp_path / "job.py", status=0)
     assert (result["verdict"], result["rehearsal"]["limited"]) == ("unknown", [str(tmp_path / "lake/book.txt")])
-    assert "text cannot be sampled" in notes
-    assert "be: 10000" in (tmp_path / ".foreshock/rehearsal/runs/0/console.txt").read_text()
+    assert "cannot be sampled" in notes
+    assert "rows: 10000" in (tmp_path / ".foreshock/rehearsal/runs/0/console.txt").read_text()
 
 
 @contextlib.contextmanager

@@ -121,6 +121,8 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// Whether quoted CSV fields may hold line breaks, so that a file cannot be read in parts.
     pub multiline: bool,
+    /// Whether each line of a CSV file is one value, as `textFile` and Spark's text format read it.
+    pub whole_lines: bool,
     /// Whether to leave out files that cannot be read, instead of failing.
     pub skip_unreadable: bool,
 }

@@ -16,7 +16,7 @@ rule! {
 pub fn check(hazard: &Hazard) -> Option<Finding> {
     let HazardKind::Cache { size, room, is_recomputed } = &hazard.kind else { return None };
     let rest = if *is_recomputed { "is computed again each time" } else { "goes to disk" };
-Some(Finding {
+    Some(Finding {
         fix: Some("cache fewer columns or rows, or do not cache it".into()),
         ..foreseen(RULE, hazard, format!("a cache of about {size} has {room} of memory, so the rest {rest}"))
     })

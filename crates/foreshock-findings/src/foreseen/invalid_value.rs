@@ -6,7 +6,8 @@ use super::foreseen;
 
 rule! {
     /// Foresees an expression that meets a value which it rejects: a cast, a division by zero, an overflow, an index past
-    /// an array's end, a date that does not fit its pattern, an assertion, a null under NOT NULL, or a map's repeated key.
+    /// an array's end, a date that does not fit its pattern, an assertion, a null under NOT NULL, a map's repeated key,
+    /// text too long for its column, or another argument that a function refuses.
     ///
     /// Under ANSI mode, which is the default from Spark 4, one such value fails the run. Without it the value silently
     /// becomes null, or a number wraps around. Dev's sample rarely holds the one `N/A` in a million. `profile --for`
@@ -50,6 +51,10 @@ fn words(rejection: Rejection) -> (&'static str, &'static str, &'static str) {
             "",
             "mend the pattern (M and d take one digit or two), or set spark.sql.legacy.timeParserPolicy to LEGACY",
         ),
+        Rejection::Range | Rejection::Argument | Rejection::AncientDate => {
+            ("refuses", "the result is null", "filter these rows out first, or make their value null")
+        }
+        Rejection::Length => ("finds the text too long in", "", "widen the column, or cut the text with substring"),
         Rejection::Assertion => ("fails on", "", "mend or filter these rows first"),
         Rejection::Null => ("meets a null in", "", "give these rows a value with coalesce, or filter them out"),
         Rejection::DuplicateKey => (

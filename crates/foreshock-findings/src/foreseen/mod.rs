@@ -27,6 +27,7 @@ mod narrow_stage;
 mod nested_loop;
 mod past_a_limit;
 mod plan_grows;
+mod python_memory;
 mod recomputed;
 mod row_wise_udf;
 mod rows_expand;
@@ -34,6 +35,8 @@ mod schema_inference;
 mod small_groups;
 mod small_output;
 mod spill_ahead;
+mod stream_falls_behind;
+mod stream_state;
 mod unchecked_values;
 mod unknown_hint;
 mod unknown_operator;
@@ -43,9 +46,6 @@ mod unseen_rewrite;
 mod unsplittable_files;
 mod untried_values;
 mod unused_cache;
-mod python_memory;
-mod stream_falls_behind;
-mod stream_state;
 mod wide_search;
 
 use foreshock_types::forecast::{Hazard, HotKey};
@@ -105,12 +105,20 @@ rules!(
     unsplittable_files,
     untried_values,
     unused_cache,
-     python_memory, stream_falls_behind, stream_state, wide_search, );
+    python_memory,
+    stream_falls_behind,
+    stream_state,
+    wide_search,
+);
 
 const RISK: &str = "risk: ";
 
 fn word(hazard: &Hazard) -> Option<Finding> {
     let mut finding = CHECKS.iter().find_map(|check| check(hazard))?;
+    if let Some(call) = &hazard.library {
+        finding.fix =
+            Some(format!("`{call}` does this, so change its arguments, the rows that it is given, or the settings."));
+    }
     if let Some(guess) = &hazard.rests_on {
         finding.details.push(format!("This rests on a guess: {guess}."));
         if finding.severity == Severity::Warning && !finding.message.starts_with(RISK) {

@@ -14,10 +14,14 @@ rule! {
 }
 
 pub fn check(hazard: &Hazard) -> Option<Finding> {
-let HazardKind::Worker { in_dev, peak, need, limit, is_capped } = &hazard.kind else { return None };
-let message = match is_capped {
-true => format!("a Python worker maps about {need}, and its limit is {limit}"),
-false => format!("Python's workers need about {need} outside the heap, and the container leaves {limit}"),
-};
-Some(Finding { details: vec![format!("A worker took {in_dev} in dev, and that grows to {peak} with its rows.")], fix: Some("hold fewer rows at once".into()), ..foreseen(RULE, hazard, message) })
+    let HazardKind::Worker { in_dev, peak, need, limit, is_capped } = &hazard.kind else { return None };
+    let message = match is_capped {
+        true => format!("a Python worker maps about {need}, and its limit is {limit}"),
+        false => format!("Python's workers need about {need} outside the heap, and the container leaves {limit}"),
+    };
+    Some(Finding {
+        details: vec![format!("A worker took {in_dev} in dev, and that grows to {peak} with its rows.")],
+        fix: Some("hold fewer rows at once".into()),
+        ..foreseen(RULE, hazard, message)
+    })
 }

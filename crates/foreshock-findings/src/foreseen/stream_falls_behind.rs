@@ -13,7 +13,14 @@ rule! {
 }
 
 pub fn check(hazard: &Hazard) -> Option<Finding> {
-let HazardKind::FallsBehind { rows, takes, interval } = &hazard.kind else { return None };
-let verb = if takes > interval { "falls behind" } else { "only just keeps up" };
-Some(Finding { fix: Some("give it more cores, or a longer interval".into()), ..foreseen(RULE, hazard, format!("the stream {verb}: a batch of {rows} rows takes {takes}, and comes every {interval}")) })
+    let HazardKind::FallsBehind { rows, takes, interval } = &hazard.kind else { return None };
+    let verb = if takes > interval { "falls behind" } else { "only just keeps up" };
+    Some(Finding {
+        fix: Some("give it more cores, or a longer interval".into()),
+        ..foreseen(
+            RULE,
+            hazard,
+            format!("the stream {verb}: a batch of {rows} rows takes {takes}, and comes every {interval}"),
+        )
+    })
 }

@@ -36,8 +36,8 @@ pub enum Event {
     QueryEnd(QueryEnd),
     DriverUpdates(DriverUpdates),
     BlockUpdated(Block),
-Progress(Box<Progress>),
-Probe(Box<Probed>),
+    Progress(Box<Progress>),
+    Probe(Box<Probed>),
 }
 
 pub fn decode(line: &[u8]) -> Event {
@@ -95,7 +95,9 @@ fn named(name: &str, line: &[u8]) -> Option<Event> {
         }
         "SQLExecutionEnd" => Event::QueryEnd(json(&text())?),
         "DriverAccumUpdates" => Event::DriverUpdates(json(&text())?),
-        "BlockUpdated" => json::<BlockUpdated>(&text()).map_or(Event::Skipped, |event| Event::BlockUpdated(event.block)),
+        "BlockUpdated" => {
+            json::<BlockUpdated>(&text()).map_or(Event::Skipped, |event| Event::BlockUpdated(event.block))
+        }
         "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent" => {
             json::<QueryProgress>(&text()).map_or(Event::Skipped, |event| Event::Progress(Box::new(event.progress)))
         }

@@ -182,6 +182,8 @@ pub struct RddInfo {
     pub scope: Option<String>,
     #[serde(rename = "Parent IDs", default)]
     pub parents: Vec<u32>,
+    #[serde(rename = "Number of Partitions", default)]
+    pub partitions: u32,
     #[serde(rename = "Storage Level", default)]
     pub storage: StorageLevel,
 }

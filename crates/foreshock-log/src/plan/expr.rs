@@ -175,6 +175,10 @@ fn bracketed(outline: &Outline, depth: usize) -> Option<Expr> {
     if name.ends_with(')') && inner.is_empty() {
         return Some(nested(name, depth));
     }
+    if let Some(state) = name.strip_prefix("ParseUrlEvaluator(").and_then(|rest| rest.strip_suffix(").evaluate")) {
+        // Its state ends with whether it fails, which Spark 3 prints as the last argument.
+        return Some(call("parse_url", split(inner, ", ").into_iter().chain(state.rsplit(',').next()), depth));
+    }
     if !name.chars().all(|c| c.is_alphanumeric() || "_.$<>:".contains(c)) {
         // Spark 4 prints `static_invoke(Class.method(a))`, and a method call as `a#1.toString()`.
         let (target, method) = Outline::of(name).rsplit_once(".").filter(|_| name.contains('#'))?;

@@ -11,16 +11,16 @@ use foreshock_types::run::{TaskOutcome, Totals};
 use foreshock_types::timeline::{length, union};
 use foreshock_types::{Location, Millis, Run, Timestamp};
 
-use foreshock_types::run::MicroBatch;
-use foreshock_types::{Bytes, Rows};
-use crate::events::shapes::{Progress, StateProgress};
 use self::executors::Executors;
 use self::queries::Queries;
 use self::stages::Stages;
 use crate::events::Event;
 use crate::events::shapes::{EnvironmentUpdate, LogStart};
+use crate::events::shapes::{Progress, StateProgress};
 use crate::select::Selection;
 use crate::{failure, reruns, source};
+use foreshock_types::run::MicroBatch;
+use foreshock_types::{Bytes, Rows};
 
 pub const NO_END: &str = "the log has no end: the application is still running, or its driver was killed. Its time counts up to the last event";
 pub const STOPPED: &str = "the application was stopped in a job, so the log lacks the rest of its work";
@@ -179,7 +179,7 @@ impl Replay {
         // `SQLExecution` numbers queries from 0 in each JVM, not in each application.
         run.earlier.unlogged = run.queries.iter().map(|query| query.id).min().is_some_and(|first| first > 0);
         let orphans = self.stages.orphans;
-run.cached_bytes = self.stages.cached_bytes();
+        run.cached_bytes = self.stages.cached_bytes();
         (run.jobs, run.stages) = self.stages.finish();
         self.executors.name_drivers_heap(&mut run.environment.settings);
         run.executors = self.executors.finish(&run.stages);
@@ -205,7 +205,9 @@ run.cached_bytes = self.stages.cached_bytes();
 }
 
 fn micro_batch(progress: Progress) -> MicroBatch {
-    let of_state = |amount: fn(&StateProgress) -> i64| progress.state_operators.iter().map(|own| amount(own).max(0) as u64).fold(0, u64::saturating_add);
+    let of_state = |amount: fn(&StateProgress) -> i64| {
+        progress.state_operators.iter().map(|own| amount(own).max(0) as u64).fold(0, u64::saturating_add)
+    };
     MicroBatch {
         id: progress.batch_id,
         rows: progress.sources.iter().map(|source| Rows(source.num_input_rows.max(0) as u64)).sum(),

@@ -62,7 +62,7 @@ impl Queries {
             description: shorten(start.description.unwrap_or_default().trim(), DESCRIPTION_CHARACTERS),
             action: shorten(details.split(['(', '\n']).next().unwrap_or_default(), DESCRIPTION_CHARACTERS),
             library: foreshock_types::sites::library_call(&details),
-start: start.time,
+            start: start.time,
             end: None,
             error: None,
             failed_at: None,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foreshock_types::Bytes;
 use foldhash::{HashMap, HashSet};
+use foreshock_types::Bytes;
 use foreshock_types::run::{Job, Rdd, TaskFailure, TaskOutcome};
 use foreshock_types::{Location, Stage, Task, Timestamp};
 
@@ -98,7 +98,7 @@ impl Stages {
         (stage.name, stage.planned_tasks, stage.parents) =
             (shorten(&info.name, DESCRIPTION_CHARACTERS), info.tasks, parents);
         stage.library = foreshock_types::sites::library_call(&info.details);
-stage.rdds = info.rdds.into_iter().map(rdd).collect();
+        stage.rdds = info.rdds.into_iter().map(rdd).collect();
         stage.rdds.sort_by_key(|rdd| std::cmp::Reverse(rdd.id));
     }
 
@@ -168,6 +168,9 @@ fn rdd(info: RddInfo) -> Rdd {
         // A cached DataFrame's RDD is named by its whole plan.
         name: shorten(&info.name.unwrap_or_default(), DESCRIPTION_CHARACTERS),
         scope: scope.map(|scope| shorten(scope.name.trim(), DESCRIPTION_CHARACTERS)),
-        cached: info.storage.disk || info.storage.memory, uses_disk: info.storage.disk, parents: info.parents,
+        cached: info.storage.disk || info.storage.memory,
+        uses_disk: info.storage.disk,
+        partitions: info.partitions,
+        parents: info.parents,
     }
 }

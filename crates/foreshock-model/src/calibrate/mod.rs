@@ -19,8 +19,7 @@ pub use self::stages::dev_stages;
 use crate::cost::{Warmth, add_overheads};
 use crate::evidence;
 use crate::identity::Id;
-use foreshock_types::plan::Operator;
-use crate::ir::{Step, Application, Node, Lineage};
+use crate::ir::{Application, Lineage, Node, Step};
 use crate::learned::Learned;
 use crate::planner::{DevPlan, canonicalize};
 use crate::platform::Platform;
@@ -28,6 +27,7 @@ use crate::program::{Program, ending_s};
 use crate::request::Reading;
 use crate::schedule::Arrival;
 use crate::stages::{Builder, Guide, Pairing, Stage};
+use foreshock_types::plan::Operator;
 
 #[derive(Clone, Debug)]
 pub struct Recording {
@@ -89,23 +89,32 @@ impl Recording {
                 continue;
             }
             // A plan that explains none of its query's stages is no guide to them.
-            if builder.stages[first..].iter().all(|stage| stage.measured.is_none()) || only_writes_an_rdd(step, &builder.stages[first..], &tables) {
+            if builder.stages[first..].iter().all(|stage| stage.measured.is_none())
+                || only_writes_an_rdd(step, &builder.stages[first..], &tables)
+            {
                 builder.forget_from(first);
-                builder.guide = Guide::Run(Pairing { run, unclaimed: step.stages.iter().map(|stage| &run.stages[*stage]).collect() });
+                builder.guide = Guide::Run(Pairing {
+                    run,
+                    unclaimed: step.stages.iter().map(|stage| &run.stages[*stage]).collect(),
+                });
                 unread.extend(step.query.iter().flat_map(|query| only_scan(&query.planned)));
                 step.query = None;
             }
             let Guide::Run(pairing) = &builder.guide else { continue };
             let is_left =
                 |index: &&usize| pairing.unclaimed.iter().any(|stage| std::ptr::eq(*stage, &run.stages[**index]));
-            let describe = |index: &usize| lineage.code(&run.stages[*index], &summary.stages[*index], step.paths.get(index).copied(), &tables);
+            let describe = |index: &usize| {
+                lineage.code(&run.stages[*index], &summary.stages[*index], step.paths.get(index).copied(), &tables)
+            };
             step.code = step.stages.iter().filter(is_left).map(describe).collect();
             step.code.iter().for_each(|code| builder.code(code));
         }
         let mut stages = builder.stages;
         add_overheads(&mut stages, &platform, Warmth::after(&run.earlier, &platform));
         learned.hot_shares.extend(hot_shares);
-        unread.into_iter().for_each(|place: usize| tables.list[place].kind = foreshock_types::forecast::DataSetKind::Checkpoint);
+        unread
+            .into_iter()
+            .for_each(|place: usize| tables.list[place].kind = foreshock_types::forecast::DataSetKind::Checkpoint);
         let ready = run.executors.iter().map(|executor| executor.added.since(run.start).seconds()).reduce(f64::min);
         Recording {
             name: run.name.clone(),

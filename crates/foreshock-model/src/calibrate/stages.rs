@@ -58,9 +58,14 @@ pub fn dev_stages(runs: &[(&Recording, f64)]) -> Vec<DevStage> {
                     rates.growing_seconds(&prior) > 3.0 * prior.fixed * rates.fixed.min(1.0) || stage.code.is_some();
                 measured.tasks >= LEAST_UNEVEN_TASKS && measured.run_s >= LEAST_UNEVEN_RUN_S && is_mostly_work
             }),
-            rates, time_power, held: stage.held_by_code(), worker: laws::worker(&same),
-waiting_s: measured.filter(|measured| measured.is_whole).map_or(0.0, |measured| warming_s(stage, measured, &reference.platform) / slowness),
-measured: stage.measured.clone(),
+            rates,
+            time_power,
+            held: stage.held_by_code(),
+            worker: laws::worker(&same),
+            waiting_s: measured
+                .filter(|measured| measured.is_whole)
+                .map_or(0.0, |measured| warming_s(stage, measured, &reference.platform) / slowness),
+            measured: stage.measured.clone(),
         }
     };
     stages.iter().enumerate().map(dev_stage).collect()

@@ -123,5 +123,5 @@ fn unseen_keys(runs: &Runs) -> Option<Hazard> {
     };
     let columns = Vec::from_iter(keys(&runs.after).difference(&keys(&runs.before)).cloned());
     let kind = (!columns.is_empty()).then_some(HazardKind::UnknownShape { columns })?;
-    Some(Hazard { rests_on: None, kind, place: Place::default(), failure: None, cost: None })
+    Some(Hazard { rests_on: None, library: None, kind, place: Place::default(), failure: None, cost: None })
 }

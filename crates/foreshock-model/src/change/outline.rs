@@ -7,7 +7,7 @@ use foreshock_types::{Expr, Operator};
 
 use super::wording::{Wording, is_date};
 use crate::identity::{Id, hash};
-use crate::ir::{Node, Code, Purpose, Reads, Step, Tables};
+use crate::ir::{Code, Node, Purpose, Reads, Step, Tables};
 
 pub const COLUMNS_READ: &str = "columns read";
 pub const COMPUTED: &str = "computed columns";
@@ -62,7 +62,7 @@ impl Outline {
         let stages = step.code.iter().filter(|code| is_work(code));
         outline.features.extend(stages.clone().map(|code| feature("RDD stage", &code.label, "", &code.label)));
         let all = step.code.iter().filter(|code| plan.is_none() || is_work(code));
-        outline.whole = hash("", plan.into_iter().chain(all.map(|code| code.key)));
+        outline.whole = hash("", plan.into_iter().chain(all.map(Code::version)));
         outline
     }
 
@@ -73,7 +73,7 @@ impl Outline {
 
 /// Spark's own small jobs come and go with the number of files.
 pub fn is_work(code: &Code) -> bool {
-    code.reads != Reads::Nothing || code.measured.fetched_rows > 0.0
+    code.reads != Reads::Nothing || code.measured.fetched_rows > 0.0 || !code.finds.is_empty()
 }
 
 pub fn limit_text(node: &Node) -> Option<String> {

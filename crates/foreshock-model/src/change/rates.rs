@@ -149,7 +149,8 @@ impl Evidence<'_> {
         let same = like.filter(|_| stage.dev.is_some_and(|(_, is_same)| is_same));
         let slower = self.production.dev_slowness / self.dev.dev_slowness;
         let planning = if stage.parents.is_empty() { 0.0 } else { PLANNING_S * self.production.dev_slowness };
-        let mut opaque = after.program.steps[step].code.iter().filter(|own| stage.code.is_some() && own.key == stage.key);
+        let mut opaque =
+            after.program.steps[step].code.iter().filter(|own| stage.code.is_some() && own.key == stage.key);
         DevStage {
             key: stage.key,
             step,
@@ -166,7 +167,11 @@ impl Evidence<'_> {
             driver_before: same.map_or(0.0, |same| same.driver_before),
             driver_after: same.map_or(0.0, |same| same.driver_after),
             tasks_by_rule: stage.tasks_by_rule,
-            shows_shape: false, time_power: like.map_or(1.0, |like| like.time_power), held: like.map_or(0.0, |like| like.held), waiting_s: 0.0, worker: like.and_then(|like| like.worker),
+            shows_shape: false,
+            time_power: like.map_or(1.0, |like| like.time_power),
+            held: like.map_or(0.0, |like| like.held),
+            waiting_s: 0.0,
+            worker: like.and_then(|like| like.worker),
         }
     }
 }

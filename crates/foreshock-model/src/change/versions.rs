@@ -12,7 +12,7 @@ use super::steps::{Pair, times};
 use crate::calibrate::Recording;
 use crate::defaults::USUAL_FILE_BYTES;
 use crate::identity::Id;
-use crate::ir::{Measured, Node, Code, Reads, Step, Table, Tables};
+use crate::ir::{Code, Measured, Node, Reads, Step, Table, Tables};
 use crate::planner::{DevPlan, Hint};
 use crate::program::Program;
 
@@ -191,20 +191,15 @@ impl Versions<'_> {
         step
     }
 
-    fn devs_step(
-        &self,
-        before: Option<usize>,
-        after: usize,
-        places: &[usize], contents: &HashMap<Id, Id>) -> Step {
+    fn devs_step(&self, before: Option<usize>, after: usize, places: &[usize], contents: &HashMap<Id, Id>) -> Step {
         let mut step = self.dev.program.steps[after].clone();
         if let Some(query) = &mut step.query {
             self.move_plan(&mut query.planned, places, contents, false);
             query.makes = query.makes.map(|place| places[place]);
         }
-        let mut theirs =
-            Vec::from_iter(before.iter().flat_map(|before| &self.production.program.steps[*before].code));
+        let mut theirs = Vec::from_iter(before.iter().flat_map(|before| &self.production.program.steps[*before].code));
         for code in &mut step.code {
-            *code = match theirs.iter().position(|other| other.key == code.key) {
+            *code = match theirs.iter().position(|other| other.version() == code.version()) {
                 Some(place) => theirs.remove(place).clone(),
                 None => self.moved_code(code, places),
             };
@@ -256,7 +251,13 @@ impl Versions<'_> {
             *place = places[*place];
         }
         let (measured, fills) = (&mut code.measured, code.fills.iter_mut().map(|kept| &mut kept.id));
-        measured.ids.iter_mut().chain(&mut measured.parents).chain(&mut code.finds).chain(fills).for_each(|id| *id |= DEV_IDS);
+        measured
+            .ids
+            .iter_mut()
+            .chain(&mut measured.parents)
+            .chain(&mut code.finds)
+            .chain(fills)
+            .for_each(|id| *id |= DEV_IDS);
         (measured.submitted, measured.completed) = (measured.submitted + later, measured.completed + later);
         code
     }

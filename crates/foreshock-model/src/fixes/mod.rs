@@ -70,9 +70,11 @@ impl Bench<'_> {
         for index in order {
             let (hazard, operator) = &hazards[index];
             // Whoever calls a library cannot change its plans.
-            let mut steps = self.scenario.program.steps.iter().filter(|step| step.library.is_some()).flat_map(|step| &step.query);
+            let mut steps =
+                self.scenario.program.steps.iter().filter(|step| step.library.is_some()).flat_map(|step| &step.query);
             let is_the_users = !steps.any(|query| Some(query.id) == hazard.place.query);
-            let candidates = is_the_users.then(|| Candidates { program: &self.scenario.program, run: self.run }.against(hazard, *operator));
+            let candidates = is_the_users
+                .then(|| Candidates { program: &self.scenario.program, run: self.run }.against(hazard, *operator));
             for (alteration, program) in candidates.into_iter().flatten() {
                 let key = (hazard.place.query, alteration.clone());
                 if !code_tried.iter().any(|(known, _)| *known == key) && code_tried.len() < MOST_CODE_FIXES_TRIED {

@@ -92,7 +92,10 @@ pub fn ladders(hazard: &Hazard, platform: &Platform) -> Vec<Vec<Settings>> {
         }
         HazardKind::Cache { size, room, .. } => vec![larger_heap(size.f64() / room.f64().max(1.0))],
         HazardKind::Worker { need, is_capped: true, .. } => {
-            vec![vec![set("executor.pyspark.memory", size(rounded_up(need.f64() * MEMORY_MARGIN) * f64::from(platform.cores)))]]
+            vec![vec![set(
+                "executor.pyspark.memory",
+                size(rounded_up(need.f64() * MEMORY_MARGIN) * f64::from(platform.cores)),
+            )]]
         }
         HazardKind::Container { need, .. } | HazardKind::Worker { need, .. } => {
             vec![vec![set("executor.memoryOverhead", size(rounded_up(need.f64() + 256.0 * MIB)))]]

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use foreshock_types::forecast::{DataSetForecast, DataSetKind, Input, StepForecast, TableChange};
 use foreshock_types::{Bytes, Operator, Rows};
 
-use foreshock_types::Millis;
 use crate::hazards::batch_seconds;
 use crate::ir::{Node, Reads, Table};
 use crate::operators::{Effect, cached_row_bytes};
 use crate::program::Program;
 use crate::simulate::Simulation;
+use foreshock_types::Millis;
 
 fn size(table: &Table) -> (Option<Bytes>, Option<u64>) {
     (!table.files.is_empty()).then(|| (Bytes::round(table.bytes()), table.file_count() as u64)).unzip()
@@ -40,11 +40,21 @@ pub fn inputs(simulation: &Simulation) -> Vec<Input> {
 /// How a stream's input is cut into batches, in words for the user.
 pub fn batches(run: &Simulation, interval_s: Option<f64>) -> Option<String> {
     let (table, stream) = run.tables.list.iter().find_map(|table| Some((table, table.stream?)))?;
-    let (rows, takes) = (Rows::round(table.rows), Millis::from_seconds(batch_seconds(&run.turns, &run.stages, &run.timed)));
+    let (rows, takes) =
+        (Rows::round(table.rows), Millis::from_seconds(batch_seconds(&run.turns, &run.stages, &run.timed)));
     Some(match (interval_s, stream.most_files) {
-        (Some(interval), _) => format!("A batch of {rows} rows comes every {}, and takes {takes}. The run's figures are of as many batches as dev's.", Millis::from_seconds(interval)),
-        (None, Some(files)) => format!("The stream reads {} in {:.0} batches of {files:.0} files, as dev's trigger took. Each has {rows} rows, and takes {takes}.", table.name, stream.batches),
-        (None, None) => format!("The stream reads all of {} in one batch, since dev's showed no limit. If it has one, give dev the files for two batches.", table.name),
+        (Some(interval), _) => format!(
+            "A batch of {rows} rows comes every {}, and takes {takes}. The run's figures are of as many batches as dev's.",
+            Millis::from_seconds(interval)
+        ),
+        (None, Some(files)) => format!(
+            "The stream reads {} in {:.0} batches of {files:.0} files, as dev's trigger took. Each has {rows} rows, and takes {takes}.",
+            table.name, stream.batches
+        ),
+        (None, None) => format!(
+            "The stream reads all of {} in one batch, since dev's showed no limit. If it has one, give dev the files for two batches.",
+            table.name
+        ),
     })
 }
 
@@ -78,9 +88,8 @@ pub fn graph(simulation: &Simulation, program: &Program) -> (Vec<StepForecast>, 
             }
             _ => None,
         };
-        let outside_plans = step.code
-            .iter()
-            .filter_map(|code| if let Reads::Table(table) = code.reads { Some(table) } else { None });
+        let outside_plans =
+            step.code.iter().filter_map(|code| if let Reads::Table(table) = code.reads { Some(table) } else { None });
         let mut reads: Vec<usize> =
             all[own.clone()].iter().flat_map(|stage| &stage.nodes).filter_map(read).chain(outside_plans).collect();
         reads.sort_unstable();

@@ -59,8 +59,9 @@ impl Model {
                 )
             }));
         }
-        let unchanged: Vec<&str> =
-            tables.iter().filter(|table| table.source == Source::Dev).map(|table| table.name.as_str()).collect();
+        let has_rate = |table: &Table| table.stream.is_some() && scenario.interval_s.is_some();
+        let is_unchanged = |table: &&Table| table.source == Source::Dev && !has_rate(table);
+        let unchanged: Vec<&str> = tables.iter().filter(is_unchanged).map(|table| table.name.as_str()).collect();
         said.extend((!unchanged.is_empty()).then(|| format!("As large as in dev: {}.", unchanged.join(", "))));
         said.extend(
             self.program
@@ -230,10 +231,15 @@ fn opaque_share(simulation: &Simulation) -> f64 {
 
 /// Operators that the model does not know, and columns whose shape would change the answer.
 pub(super) fn blind_spots(simulation: &Simulation, scenario: &Scenario, dev: &Recording) -> Vec<Hazard> {
+    // The progress events tell of these.
+    let is_stream = scenario.tables.list.iter().any(|table| table.stream.is_some());
+    let keeps_state = |name: &str| {
+        ["StateStore", "StreamingDeduplicate", "EventTimeWatermark"].iter().any(|own| name.starts_with(own))
+    };
     let (mut unknown, mut columns) = (BTreeSet::new(), BTreeSet::new());
     for (_, plan) in simulation.plans() {
         plan.walk(&mut |node| {
-            if *node.operator() == Operator::Unknown {
+            if *node.operator() == Operator::Unknown && !(is_stream && keeps_state(&node.op.name)) {
                 unknown.insert(node.op.name.clone());
             }
             let Some(input) = node.children.first().map(|child| &child.output) else { return };
@@ -273,6 +279,6 @@ pub(super) fn blind_spots(simulation: &Simulation, scenario: &Scenario, dev: &Re
     kinds
         .into_iter()
         .flatten()
-        .map(|kind| Hazard { kind, place: Place::default(), failure: None, cost: None, rests_on: None })
+        .map(|kind| Hazard { kind, place: Place::default(), failure: None, cost: None, rests_on: None, library: None })
         .collect()
 }

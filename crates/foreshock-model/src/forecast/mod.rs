@@ -44,6 +44,10 @@ impl Model {
         checked.qualify(&mut hazards);
         let (ledger, days) = (likeliest.ledger(), self.run_days(volume, &scenario.tables)?);
         hazards.extend(ledger.hazards().into_iter().map(|(hazard, _)| hazard));
+        for hazard in &mut hazards {
+            let stage = hazard.place.stage.and_then(|stage| likeliest.stages.get(stage as usize));
+            hazard.library = stage.and_then(|stage| scenario.program.steps[stage.dev_step].library.clone());
+        }
         let forecast = Forecast {
             format_version: Forecast::FORMAT_VERSION,
             name: self.dev.name.clone(),
@@ -67,7 +71,8 @@ impl Model {
             data_sets,
             growth: self.growth(&scenario, likeliest),
             assumptions: (days.iter().map(RunDays::assumption))
-                .chain(other_days::rows_meant(likeliest)).chain(application::batches(likeliest, scenario.interval_s))
+                .chain(other_days::rows_meant(likeliest))
+                .chain(application::batches(likeliest, scenario.interval_s))
                 .chain(self.assumptions(&scenario, target, &spread))
                 .collect(),
             unknowns,

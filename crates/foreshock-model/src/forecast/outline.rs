@@ -80,7 +80,10 @@ pub fn stages(spread: &Spread, dev: &[crate::stages::DevStage]) -> Vec<StageFore
         quantities: spread.of_stage(index),
         fixed_run_time_s: spread.likeliest.timed[index].fixed_s,
         partitions: partitions(stage),
-python_worker_bytes: stage.dev.and_then(|(index, _)| dev[index].worker).and_then(|worker| Some(Bytes::round(worker.peak.resident.f64() + worker.added(stage)?[0]))),
+        python_worker_bytes: stage
+            .dev
+            .and_then(|(index, _)| dev[index].worker)
+            .and_then(|worker| Some(Bytes::round(worker.peak.resident.f64() + worker.added(stage)?[0]))),
     };
     spread.likeliest.stages.iter().enumerate().map(stage).collect()
 }

@@ -6,7 +6,7 @@ use foreshock_types::{Bytes, FailureKind, Millis, Place, Rows};
 
 use super::{Watch, hazard};
 use crate::cost::Timed;
-use crate::defaults::{IDLE_DRIVER_BYTES, LEAST_COLLECTED_BYTES, SAFE_HEAP_SHARE, TASK_RESULT_BYTES};
+use crate::defaults::{LEAST_COLLECTED_BYTES, ROW_OBJECT_BYTES, SAFE_HEAP_SHARE, TASK_RESULT_BYTES};
 use crate::operators::udf_names;
 use crate::stages::{Stage, Worker};
 
@@ -22,7 +22,9 @@ impl Worker {
 
 impl Watch<'_> {
     pub(super) fn of_code(&self, stage: &Stage, timed: &Timed) -> impl Iterator<Item = Hazard> {
-        [self.collected(stage), self.group(stage), self.overflow(stage, timed), self.worker(stage, false)].into_iter().flatten()
+        [self.collected(stage), self.group(stage), self.overflow(stage, timed), self.worker(stage, false)]
+            .into_iter()
+            .flatten()
     }
 
     fn place_of(&self, stage: &Stage, operator: &str) -> Place {
@@ -32,29 +34,36 @@ impl Watch<'_> {
 
     /// No plan shows its rows, but dev's log has the size of each task's result.
     fn collected(&self, stage: &Stage) -> Option<Hazard> {
-        let (dev, (growth, is_known)) = (self.dev_stages[stage.dev?.0].measured.as_ref()?, stage.code.as_ref()?.results);
+        let (dev, (growth, is_known)) =
+            (self.dev_stages[stage.dev?.0].measured.as_ref()?, stage.code.as_ref()?.results);
         let sent = dev.result_bytes - dev.tasks as f64 * TASK_RESULT_BYTES;
-        let is_telling = stage.shape().is_users && (is_known || sent >= LEAST_COLLECTED_BYTES * (dev.input_rows + dev.fetched_rows));
-        let (results, heap) = (Some(sent * growth * self.margin).filter(|_| is_telling && sent > TASK_RESULT_BYTES)?, self.platform.driver_heap);
-        let limit = self.platform.rules(&Default::default()).most_result_bytes;
-        let (failure, need, limit) = match limit.filter(|limit| results > *limit && limit + IDLE_DRIVER_BYTES <= heap) {
-            Some(limit) => (FailureKind::ResultTooLarge, results, limit),
-            // An action that merges its results as they come holds few at once.
-            None if !stage.shape().collects => return None,
-            None => (FailureKind::DriverOutOfMemory, results + IDLE_DRIVER_BYTES, heap),
-        };
-        let rows = Rows::round(stage.total(|tasks| tasks.input_rows + tasks.fetched_rows));
-        let is_heap = failure == FailureKind::DriverOutOfMemory;
-        let kind = HazardKind::Collect { rows, need: Bytes::round(need), limit: Bytes::round(limit), is_heap };
-        (need > limit).then(|| hazard(kind, self.place_of(stage, "collect"), is_known.then_some(failure)))
+        let is_telling =
+            stage.shape().is_users && (is_known || sent >= LEAST_COLLECTED_BYTES * (dev.input_rows + dev.fetched_rows));
+        let results = Some(sent * growth).filter(|_| is_telling && sent > TASK_RESULT_BYTES)?;
+        let rows = stage.total(|tasks| tasks.input_rows + tasks.fetched_rows);
+        // The JVM keeps Python's batches as they are, and makes an object of each of its own rows.
+        let objects = if stage.shape().runs_python { 0.0 } else { rows.min(results / LEAST_COLLECTED_BYTES) };
+        let (largest, rules) = (results / stage.task_count() as f64, self.platform.rules(&Default::default()));
+        let breach = self.on_driver(results, largest, objects * ROW_OBJECT_BYTES, &rules)?;
+        let (need, limit, is_heap) =
+            (Bytes::round(breach.need), Bytes::round(breach.limit), breach.kind == FailureKind::DriverOutOfMemory);
+        let kind = HazardKind::Collect { rows: Rows::round(rows), need, limit, is_heap };
+        // An action that merges its results as they come holds few at once.
+        let is_past_limit = rules.most_result_bytes.is_some_and(|limit| results > limit);
+        (stage.shape().collects || is_past_limit)
+            .then(|| hazard(kind, self.place_of(stage, "collect"), is_known.then_some(breach.kind)))
     }
 
     /// `groupByKey` gives a key's rows as one buffer. Spark's estimate of its map tells what a row takes as objects.
     fn group(&self, stage: &Stage) -> Option<Hazard> {
-        let dev = self.dev_stages[stage.dev?.0].measured.as_ref().filter(|_| stage.shape().holds_groups && !stage.shape().runs_python)?;
+        let dev = self.dev_stages[stage.dev?.0]
+            .measured
+            .as_ref()
+            .filter(|_| stage.shape().holds_groups && !stage.shape().runs_python)?;
         // The task that holds it has its share of the other keys too.
         let (most, usual) = (dev.most_fetched_rows / dev.fetched_rows, 1.0 / dev.tasks as f64);
-        let share = Some((most - usual) / (1.0 - usual)).filter(|share| *share > 0.5 * usual && dev.spilled_bytes == 0.0)?;
+        let share =
+            Some((most - usual) / (1.0 - usual)).filter(|share| *share > 0.5 * usual && dev.spilled_bytes == 0.0)?;
         let rows = share * stage.total(|tasks| tasks.fetched_rows);
         let need = rows * dev.peak_bytes / dev.most_fetched_rows;
         self.unspillable(Some(HotKey { value: None, share }), rows, need, self.place_of(stage, "groupByKey"))
@@ -64,7 +73,8 @@ impl Watch<'_> {
         let overflow = stage.code.as_ref()?.overflow?;
         let (size, room) = (Bytes::round(overflow.bytes), Bytes::round(overflow.room));
         let kind = HazardKind::Cache { size, room, is_recomputed: overflow.filler.is_some() };
-        let cost = overflow.filler.map(|_| Millis::from_seconds(timed.again_s / stage.first_wave(self.platform) as f64));
+        let cost =
+            overflow.filler.map(|_| Millis::from_seconds(timed.again_s / stage.first_wave(self.platform) as f64));
         Some(Hazard { cost, ..hazard(kind, self.place_of(stage, "cache"), None) })
     }
 
@@ -73,22 +83,43 @@ impl Watch<'_> {
         let (worker, platform) = (self.dev_stages[stage.dev?.0].worker?, self.platform);
         let added = worker.added(stage)?[usize::from(at_most)] * self.margin;
         let peak = worker.peak.resident.f64() + added;
-        // `PythonRunner` shares it among the cores, and the worker sets that as the limit of its address space.
-        let own = platform.conf.bytes("spark.executor.pyspark.memory").filter(|bytes| *bytes > 0).map(|bytes| bytes as f64);
-        let (need, limit, fails, kind) = match own.map(|all| all / f64::from(platform.cores)) {
+        // `PythonRunner` divides it by this setting, whatever cores there are, and the worker limits its address space to that.
+        let cores = if platform.conf.is_set("spark.executor.cores") || !platform.one_host {
+            platform.cores.into()
+        } else {
+            1.0
+        };
+        let own =
+            platform.conf.bytes("spark.executor.pyspark.memory").filter(|bytes| *bytes > 0).map(|bytes| bytes as f64);
+        let (need, limit, fails, kind) = match own.map(|all| all / cores) {
             Some(limit) => (worker.peak.mapped.f64() + added, limit, limit, FailureKind::ExecutorOutOfMemory),
             None if platform.one_host && !platform.containers => return None,
             None => {
                 // Only one task has the largest group.
-                let is_group = stage.nodes.iter().any(|node| node.output.grouping().is_some() && matches!(node.operator(), Operator::Python { .. }));
-                let others = (stage.busy_tasks() as f64 / f64::from(platform.executors)).ceil().clamp(1.0, platform.cores.into()) - 1.0;
+                let is_group = stage
+                    .nodes
+                    .iter()
+                    .any(|node| node.output.grouping().is_some() && matches!(node.operator(), Operator::Python { .. }));
+                let others = (stage.busy_tasks() as f64 / f64::from(platform.executors))
+                    .ceil()
+                    .clamp(1.0, platform.cores.into())
+                    - 1.0;
                 let need = peak + others * if is_group { worker.peak.resident.f64() } else { peak };
-                (need, platform.overhead / SAFE_HEAP_SHARE, platform.overhead + HEAP_LEFT_TO_PYTHON * platform.heap, FailureKind::ContainerKilled)
+                (
+                    need,
+                    platform.overhead / SAFE_HEAP_SHARE,
+                    platform.overhead + HEAP_LEFT_TO_PYTHON * platform.heap,
+                    FailureKind::ContainerKilled,
+                )
             }
         };
-        let [in_dev, peak, shown] = [worker.peak.resident.f64(), peak, own.map_or(platform.overhead, |_| limit)].map(Bytes::round);
-        let facts = HazardKind::Worker { in_dev, peak, need: Bytes::round(need), limit: shown, is_capped: own.is_some() };
+        let [in_dev, peak, shown] =
+            [worker.peak.resident.f64(), peak, own.map_or(platform.overhead, |_| limit)].map(Bytes::round);
+        let facts =
+            HazardKind::Worker { in_dev, peak, need: Bytes::round(need), limit: shown, is_capped: own.is_some() };
         let name = stage.nodes.iter().flat_map(udf_names).next_back();
-        (need > SAFE_HEAP_SHARE * limit).then(|| hazard(facts, self.place_of(stage, name.as_deref().unwrap_or("Python")), (need > fails).then_some(kind)))
+        (need > SAFE_HEAP_SHARE * limit).then(|| {
+            hazard(facts, self.place_of(stage, name.as_deref().unwrap_or("Python")), (need > fails).then_some(kind))
+        })
     }
 }

@@ -13,8 +13,6 @@ use crate::functions::{MICROS_A_DAY, is_udf};
 use crate::ir::{Node, Source};
 use crate::statistics::Column;
 
-/// `RebaseDateTime.lastSwitchGregorianDay`, 1582-10-15, and `lastSwitchGregorianTs`, 1900-01-01, in days since 1970.
-const FIRST_SAFE_DAYS: [f64; 2] = [-141_427.0, -25_567.0];
 /// With fewer such rows expected in dev, it probably had none.
 const ROWS_SURELY_MET: f64 = 3.0;
 
@@ -39,12 +37,12 @@ pub fn earliest_written(node: &Node, column: &Column, conf: &Conf) -> Option<f64
     matches!(node.operator(), Operator::Write(write) if ["parquet", "delta"].contains(&write.format.as_str()))
         .then_some(())?;
     let is = |key: &str, value: &str| conf.text(key).is_some_and(|own| own.eq_ignore_ascii_case(value));
+    let [first_date, first_time] =
+        foreshock_types::usage::Rejection::FIRST_SAFE_DATE_AND_TIME.map(|first| first as f64);
     let (mode, earliest) = match column.data_type {
-        DataType::Date => ("datetime", FIRST_SAFE_DAYS[0]),
-        DataType::Timestamp if is("spark.sql.parquet.outputTimestampType", "INT96") => {
-            ("int96", FIRST_SAFE_DAYS[1] * MICROS_A_DAY)
-        }
-        DataType::Timestamp => ("datetime", FIRST_SAFE_DAYS[1] * MICROS_A_DAY),
+        DataType::Date => ("datetime", first_date),
+        DataType::Timestamp if is("spark.sql.parquet.outputTimestampType", "INT96") => ("int96", first_time),
+        DataType::Timestamp => ("datetime", first_time),
         _ => return None,
     };
     is(&format!("spark.sql.parquet.{mode}RebaseModeInWrite"), "EXCEPTION").then_some(earliest)
@@ -78,7 +76,21 @@ impl Check<'_> {
             };
             let mut twins = profile.columns.iter().filter(|other| other.name.eq_ignore_ascii_case(name));
             if let (Some(a), Some(b)) = (twins.next(), twins.next()) {
-                return Some((SchemaFault::Twins([a.name.clone(), b.name.clone()]), false));
+                // `JsonInferSchema` takes two records for alike only if all their keys match, whatever their case.
+                let is_new = |own: &ColumnProfile| {
+                    !own.name.eq_ignore_ascii_case(name)
+                        && own.nulls.0 > 0
+                        && dev.is_some_and(|dev| lacks(dev, &own.name))
+                };
+                let is_inferred =
+                    profile.format == "json" && node.op.table.is_some_and(|place| self.inferred.contains(&place));
+                let is_sensitive = self
+                    .platform
+                    .conf
+                    .text("spark.sql.caseSensitive")
+                    .is_some_and(|is| is.eq_ignore_ascii_case("true"));
+                let is_sure = is_inferred && profile.columns.iter().any(is_new);
+                return (!is_sensitive).then(|| (SchemaFault::Twins([a.name.clone(), b.name.clone()]), is_sure));
             }
             if !own.conflicting_types.is_empty() && has_types(profile) {
                 // From Spark 4 a reader widens numbers, if the file whose schema it takes has the wider type.
@@ -123,14 +135,19 @@ impl Check<'_> {
     }
 
     pub(super) fn ancient_dates(&self, node: &Node) -> Option<Hazard> {
-        node.output.output().find_map(|column| {
+        node.output.fields.iter().zip(node.output.output()).find_map(|((_, name), column)| {
             let (earliest, origin) = (earliest_written(node, column, &self.platform.conf)?, column.origin()?);
             let is_counted =
                 self.tables.named(&origin.table).is_some_and(|table| table.counted && table.source != Source::Dev);
-            (is_counted && column.lineage.unchanged && column.range?.0 < earliest).then_some(())?;
+            let is_sure = match self.query.has_ancient_dates(name, self.tables) {
+                Some((has_some, risk)) => (is_counted && has_some)
+                    .then_some(!risk.may_be_spared && risk.computation.filters.is_empty() == node.keeps_every_row())?,
+                None => (is_counted && column.lineage.unchanged && column.range?.0 < earliest)
+                    .then(|| node.keeps_every_row())?,
+            };
             let (table, name) = (Some(origin.table.clone()), Some(origin.column.clone()));
             let place = Place { operator: Some("write".into()), table, column: name, ..self.place.clone() };
-            let failure = node.keeps_every_row().then_some(FailureKind::InvalidValue);
+            let failure = is_sure.then_some(FailureKind::InvalidValue);
             Some(hazard(HazardKind::AncientDates, place, failure))
         })
     }

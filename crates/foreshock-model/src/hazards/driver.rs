@@ -4,7 +4,7 @@ use foreshock_types::forecast::{Broadcasting, Hazard, HazardKind};
 use foreshock_types::plan::{Join, Side};
 use foreshock_types::{Bytes, FailureKind, Millis, Place, Rows};
 
-use super::{Check, hazard};
+use super::{Check, Watch, hazard};
 use crate::defaults::{COPIES_IN_FLIGHT, IDLE_DRIVER_BYTES, ROW_OBJECT_BYTES};
 use crate::execution::{Stream, broadcast_bytes, keys_of, packs_into_long};
 use crate::ir::Node;
@@ -16,10 +16,10 @@ use crate::stages::{Stage, at};
 const MOST_BROADCAST_ROWS: [f64; 2] = [357_913_941.0, 512e6];
 
 /// What a need runs into.
-struct Breach {
-    kind: FailureKind,
-    need: f64,
-    limit: f64,
+pub(super) struct Breach {
+    pub kind: FailureKind,
+    pub need: f64,
+    pub limit: f64,
     name: &'static str,
 }
 
@@ -34,10 +34,12 @@ impl Check<'_> {
             None => Stream { codec, relation, rows, rows_a_stream: rows, partitions: 1.0, key: None }.bytes_a_row(),
         }
     }
+}
 
+impl Watch<'_> {
     /// Results arrive compressed, task by task, until they pass the setting or fill the heap. `then` is what the
     /// driver makes of them afterwards.
-    fn on_driver(&self, results: f64, largest: f64, then: f64, rules: &Rules) -> Option<Breach> {
+    pub(super) fn on_driver(&self, results: f64, largest: f64, then: f64, rules: &Rules) -> Option<Breach> {
         let (results, heap) = (results * self.margin, self.platform.driver_heap);
         let in_flight = COPIES_IN_FLIGHT * largest * f64::from(self.platform.slots().min(4));
         let room = heap - IDLE_DRIVER_BYTES - in_flight.min(results);
@@ -57,7 +59,9 @@ impl Check<'_> {
             }),
         }
     }
+}
 
+impl Check<'_> {
     pub(super) fn collect(&self, root: &Node, stage: &Stage, place: &Place, rules: &Rules) -> Option<Hazard> {
         let rows = stage.total(|tasks| tasks.output_rows);
         let results = self.result_bytes(root, rows, rules);

@@ -38,7 +38,6 @@ impl super::Watch<'_> {
         (need > SAFE_HEAP_SHARE * heap)
             .then(|| hazard(kind, place, (need > heap).then_some(FailureKind::ExecutorOutOfMemory)))
     }
-
 }
 
 impl Check<'_> {
@@ -103,7 +102,12 @@ impl Check<'_> {
         *so_far += size;
         let place =
             Place { operator: Some("cache".into()), table: cached.only_table().map(str::to_owned), ..place.clone() };
-        (size > room)
-            .then(|| hazard(HazardKind::Cache { size: Bytes::round(size), room: Bytes::round(room), is_recomputed: false }, place, None))
+        (size > room).then(|| {
+            hazard(
+                HazardKind::Cache { size: Bytes::round(size), room: Bytes::round(room), is_recomputed: false },
+                place,
+                None,
+            )
+        })
     }
 }

@@ -28,8 +28,8 @@ use foreshock_types::{Expr, FailureKind, Place};
 pub use self::casts::limit_of;
 pub use self::costly::{Ledger, distinct_counts, work_of};
 pub use self::drift::{earliest_written, udf_arguments};
-pub use self::streams::batch_seconds;
 pub use self::slowness::straggler;
+pub use self::streams::batch_seconds;
 use crate::cost::Timed;
 use crate::defaults::LEAST_COST_SHARE;
 use crate::ir::{Node, Tables};
@@ -76,6 +76,8 @@ struct Check<'a> {
     timed: &'a Timed,
     /// For each of its parents that is a broadcast: its content, and the seconds from its query's start to its end.
     broadcast_ends: Vec<(u64, f64)>,
+    /// The data sets whose schema the run infers.
+    inferred: &'a [usize],
     place: Place,
 }
 
@@ -88,7 +90,7 @@ impl<'a> Deref for Check<'a> {
 }
 
 fn hazard(kind: HazardKind, place: Place, failure: Option<FailureKind>) -> Hazard {
-    Hazard { kind, place, failure, cost: None, rests_on: None }
+    Hazard { kind, place, failure, cost: None, rests_on: None, library: None }
 }
 
 fn hot_key(key: &Key, share: f64) -> HotKey {
@@ -100,6 +102,7 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
     let mut found: Vec<(usize, Hazard)> = Vec::from_iter(slowness::disk(stages, watch.platform));
     found.extend(changes::find(watch, queries, stages, timed));
     let mut cached = 0.0;
+    let inferred = Vec::from_iter(stages.iter().filter(|stage| !stage.shape().is_users).filter_map(Stage::reads));
     for (index, stage) in stages.iter().enumerate() {
         if let Some(query) = queries[stage.step].as_ref().filter(|_| !matches!(stage.sink, Sink::Sample)) {
             let place = Place { operator: None, table: None, column: None, ..stage.place.clone() };
@@ -118,6 +121,7 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
                 stage,
                 timed: &timed[index],
                 broadcast_ends: broadcasts.filter_map(end).collect(),
+                inferred: &inferred,
                 place,
             };
             found.extend(check.all(&mut cached).into_iter().map(|hazard| (index, hazard)));
@@ -141,7 +145,9 @@ pub fn find(watch: &Watch, queries: &[Option<Query>], stages: &[Stage], timed: &
             first.cost = first.cost.zip(hazard.cost).map(|(own, more)| own + more);
             continue;
         }
-        let matters = is_spill || matches!(hazard.kind, HazardKind::Cache { .. }) || hazard.cost.is_none_or(|cost| cost.seconds() >= (LEAST_COST_SHARE * duration).max(1.0));
+        let matters = is_spill
+            || matches!(hazard.kind, HazardKind::Cache { .. })
+            || hazard.cost.is_none_or(|cost| cost.seconds() >= (LEAST_COST_SHARE * duration).max(1.0));
         let is_same = |other: &Hazard| {
             other.kind == hazard.kind
                 && (&other.place.table, &other.place.column) == (&hazard.place.table, &hazard.place.column)

@@ -25,8 +25,11 @@ pub fn batch_seconds(turns: &[Turn], stages: &[Stage], timed: &[Timed]) -> f64 {
 
 impl Watch<'_> {
     pub fn stream(&self, turns: &[Turn], stages: &[Stage], timed: &[Timed], interval_s: Option<f64>) -> Vec<Hazard> {
-        let Some((table, stream)) = self.tables.list.iter().find_map(|table| Some((table, table.stream?))) else { return Vec::new() };
-        let (place, takes) = (Place { table: Some(table.name.clone()), ..Place::default() }, batch_seconds(turns, stages, timed));
+        let Some((table, stream)) = self.tables.list.iter().find_map(|table| Some((table, table.stream?))) else {
+            return Vec::new();
+        };
+        let (place, takes) =
+            (Place { table: Some(table.name.clone()), ..Place::default() }, batch_seconds(turns, stages, timed));
         let behind = interval_s.filter(|interval| takes > BUSY_SHARE * interval).map(|interval| {
             let [takes, interval] = [takes, interval].map(Millis::from_seconds);
             hazard(HazardKind::FallsBehind { rows: Rows::round(table.rows), takes, interval }, place.clone(), None)
@@ -40,13 +43,19 @@ impl Watch<'_> {
         let state = stream.state.filter(|_| provider.is_none_or(|class| !class.contains("RocksDB")))?;
         let (heap, each) = (self.platform.heap, state.row_bytes * self.margin / f64::from(self.platform.executors));
         let batches = if interval_s.is_some() { 1.0 } else { stream.batches };
-        let rows = state.added.map_or(state.rows * table.rows / stream.dev_rows.max(1.0), |added| state.rows.max(added * table.rows * batches));
+        let rows = state.added.map_or(state.rows * table.rows / stream.dev_rows.max(1.0), |added| {
+            state.rows.max(added * table.rows * batches)
+        });
         let need = IDLE_EXECUTOR_BYTES + rows * each;
         let filling = state.added.filter(|added| *added > 0.0).zip(interval_s);
-        let within = filling.map(|(added, interval)| Millis::from_seconds((heap - IDLE_EXECUTOR_BYTES) / (added * table.rows * each) * interval));
-        let kind = HazardKind::State { rows: Rows::round(rows), need: Bytes::round(need), heap: Bytes::round(heap), within };
+        let within = filling.map(|(added, interval)| {
+            Millis::from_seconds((heap - IDLE_EXECUTOR_BYTES) / (added * table.rows * each) * interval)
+        });
+        let kind =
+            HazardKind::State { rows: Rows::round(rows), need: Bytes::round(need), heap: Bytes::round(heap), within };
         // Keys that repeat in dev may run out in production too.
         let fails = need > heap && state.added.is_some_and(|added| added > 0.9);
-        (need > SAFE_HEAP_SHARE * heap || within.is_some()).then(|| hazard(kind, place, fails.then_some(FailureKind::ExecutorOutOfMemory)))
+        (need > SAFE_HEAP_SHARE * heap || within.is_some())
+            .then(|| hazard(kind, place, fails.then_some(FailureKind::ExecutorOutOfMemory)))
     }
 }

@@ -3,10 +3,10 @@
 use foreshock_types::forecast::{Certainty, Hazard, HazardKind};
 use foreshock_types::plan::{Aggregate, Scan};
 use foreshock_types::profile::{CastTarget, ComputedProfile};
-use foreshock_types::usage::{Rejection, Risk, walk_rejecting};
+use foreshock_types::usage::{Reach, Rejection, Risk, walk_rejecting};
 use foreshock_types::{DataType, Expr, FailureKind, Operator, Place, Rows};
 
-use super::{Check, casts, hazard};
+use super::{Check, Query, casts, hazard};
 use crate::defaults::{LEAST_RISKY_FACTOR, MIXED_COLUMN_SHARE, NARROWED_BELOW};
 use crate::functions::evaluate;
 use crate::ir::{Node, Source, Table, Tables};
@@ -49,6 +49,13 @@ fn counted<'a>(risk: &Risk, table: &'a Table) -> Option<&'a ComputedProfile> {
     })
 }
 
+/// A plan prints some functions as the JVM methods behind them.
+fn title(site: &Expr) -> String {
+    let titled = Reach::of(site)
+        .and_then(|(reach, open)| Some(format!("{} of {}", reach.title, open[0].columns().first()?.name)));
+    titled.unwrap_or_else(|| site.to_string())
+}
+
 /// Whether a divisor is made null where it is zero, as by `nullif`, or a filter has kept it from zero.
 fn is_guarded(divisor: &Expr, input: &Relation) -> bool {
     let is_zero = |expr: &Expr| matches!(expr, Expr::Literal(text) if text.parse() == Ok(0.0));
@@ -78,11 +85,20 @@ fn is_open(site: &Expr, rejection: Rejection, input: &Relation, tables: &Tables)
     };
     let first_is = |test: fn(&Column) -> bool| argument(0).is_some_and(|first| test(&first));
     // The range of dev's values, or of a sample's, is not production's.
-    let range = |place: usize| {
-        let column = argument(place)?;
+    let range_of = |column: &Column| {
         let table = column.origin().and_then(|origin| tables.named(&origin.table));
         column.range.filter(|_| table.is_none_or(|table| table.counted && !table.is_sampled()))
     };
+    let range = |place: usize| range_of(&*argument(place)?);
+    if let Some((reach, arguments)) = Reach::of(site) {
+        let may_leave = |(low, high): (f64, f64), column: &Column| {
+            matches!(column.data_type, DataType::Int | DataType::Long)
+                && range_of(column).is_none_or(|(least, most)| least < low || most > high)
+        };
+        return reach
+            .safe
+            .is_none_or(|safe| arguments.iter().any(|argument| may_leave(safe, &evaluate(argument, input))));
+    }
     match (rejection, site) {
         (Rejection::Overflow, Expr::Call(name, parts)) if parts.len() == 2 => {
             let types = [0, 1].map(|place| argument(place).map(|own| own.data_type.clone()));
@@ -98,6 +114,9 @@ fn is_open(site: &Expr, rejection: Rejection, input: &Relation, tables: &Tables)
             }
         }
         (Rejection::Overflow, _) => false,
+        (Rejection::Cast, Expr::Cast { to: DataType::Other(to), .. }) if to.starts_with("interval") => {
+            first_is(|text| text.data_type == DataType::String)
+        }
         (Rejection::Cast, _) => first_is(|text| text.data_type == DataType::String && !text.lineage.unchanged),
         (Rejection::Date, _) => first_is(|text| text.data_type == DataType::String),
         (Rejection::Index, _) => first_is(|list| matches!(list.data_type, DataType::Array(_))),
@@ -106,9 +125,21 @@ fn is_open(site: &Expr, rejection: Rejection, input: &Relation, tables: &Tables)
         }
         (Rejection::DivisionByZero, _) => range(1).is_none_or(|(least, most)| least <= 0.0 && most >= 0.0),
         (Rejection::DuplicateKey, Expr::Call(name, parts)) if name == "map" => {
-            parts.len() > 2 && parts.iter().step_by(2).any(|key| !key.columns().is_empty())
+            parts.iter().step_by(2).any(|key| !key.columns().is_empty())
         }
         _ => true,
+    }
+}
+
+impl Query {
+    /// Whether the dates that it parses into the column `name` are too old to write, if a profile counted that, with their risk.
+    pub fn has_ancient_dates(&self, name: &str, tables: &Tables) -> Option<(bool, &Risk)> {
+        let is_own = |risk: &&Risk| {
+            risk.rejection == Rejection::AncientDate && risk.site.attribute().is_some_and(|own| own.name == name)
+        };
+        let risk =
+            self.risks.values().flatten().filter(is_own).max_by_key(|risk| risk.site.attribute().map(|own| own.id))?;
+        Some((counted(risk, tables.named(&risk.computation.table)?)?.rejected.0 > 0, risk))
     }
 }
 
@@ -131,10 +162,14 @@ impl Check<'_> {
                     .filter(|(risk, table)| counted(risk, table).is_some())
                     .peekable();
                 let of_column = |value: &Expr| evaluate(value, input).profile().is_some();
+                let is_interval =
+                    matches!(site, Expr::Cast { to: DataType::Other(to), .. } if to.starts_with("interval"));
                 match site {
                     _ if self.is_lenient(site) && rejection != Rejection::Date => {}
                     // Without ANSI fewer texts are lost than it rejects, and the column's own examples tell which.
-                    Expr::Cast { value, to, .. } if (known.peek().is_none() || !rules.ansi) && of_column(value) => {
+                    Expr::Cast { value, to, .. }
+                        if (known.peek().is_none() || !rules.ansi) && of_column(value) && !is_interval =>
+                    {
                         found.extend(self.rejected_cast(value, to, path, input));
                     }
                     _ if known.peek().is_some() => {
@@ -153,7 +188,7 @@ impl Check<'_> {
                         let text = match (rejection, site.columns().first()) {
                             (Rejection::Assertion, _) => "raise_error".into(),
                             (Rejection::Date, Some(column)) => format!("the date pattern for {}", column.name),
-                            _ => site.to_string(),
+                            _ => title(site),
                         };
                         let kind = HazardKind::Unchecked { expressions: vec![text], is_countable };
                         found.push(hazard(kind, Place::default(), None));
@@ -168,9 +203,12 @@ impl Check<'_> {
     /// Some functions print whether they fail. Under ANSI, one that does not is a `try_` function.
     fn is_lenient(&self, site: &Expr) -> bool {
         let Expr::Call(name, arguments) = site else { return false };
+        let is_false = |flag: &Expr| matches!(flag, Expr::Literal(text) if text == "false");
         self.query.dev_rules.ansi
-            && ["element_at", "gettimestamp"].contains(&name.as_str())
-            && arguments.last().is_some_and(|flag| flag.to_string() == "false")
+            && match Rejection::of(site) {
+                Some(Rejection::Range) => arguments.iter().any(is_false),
+                _ => ["element_at", "gettimestamp"].contains(&name.as_str()) && arguments.last().is_some_and(is_false),
+            }
     }
 
     fn may_be_tried(&self, site: &Expr) -> bool {
@@ -217,7 +255,7 @@ impl Check<'_> {
         let (operator, subject) = match (&risk.site, rejection) {
             (Expr::Cast { to, .. }, _) => ("cast".to_owned(), format!("a cast to {to}")),
             (_, Rejection::Assertion) => ("raise_error".to_owned(), "an assertion".to_owned()),
-            (site, _) => (self.stage.label.clone(), site.to_string()),
+            (site, _) => (self.stage.label.clone(), title(site)),
         };
         let kind = HazardKind::InvalidValue {
             rejection,

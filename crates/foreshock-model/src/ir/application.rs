@@ -8,17 +8,16 @@ use foreshock_types::run::JoinHint;
 use foreshock_types::usage::{Computations, Risk};
 use foreshock_types::{Expr, Operator, Place, Query, Run, Settings, Stage, Task};
 
-use super::code::{Code, Files};
-use super::stream::Stream;
 use super::catalog::Catalog;
+use super::code::{Code, Files};
 use super::import::Importer;
+use super::stream::Stream;
 use super::{Loop, Measured, Node, Table, Tables};
 use crate::identity::{Id, hash};
 use crate::request::Reading;
 
 /// Actions that bring a query's rows to the driver.
 const COLLECTS: [&str; 6] = ["collect", "topandas", "toarrow", "head", "take", "tail"];
-
 
 #[derive(Clone, Debug)]
 pub struct Application {
@@ -88,11 +87,13 @@ impl Application {
             };
             step.action = query.map_or_else(|| stages[0].name.clone(), action);
             step.batch = query.and_then(Query::batch).map(|(stream, batch)| (stream.to_owned(), batch));
-step.query = query.map(|query| plans(query, &stages, &mut catalog, &by_id, !reading.keep_limits));
+            step.query = query.map(|query| plans(query, &stages, &mut catalog, &by_id, !reading.keep_limits));
             for (place, stage) in step.stages.iter().zip(&stages) {
                 step.paths.extend(files.read_by(stage, &mut catalog).map(|table| (*place, table)));
             }
-            step.library = query.and_then(|query| query.library.clone()).or(stages.first().and_then(|stage| stage.library.clone()));
+            step.library = query
+                .and_then(|query| query.library.clone())
+                .or(stages.first().and_then(|stage| stage.library.clone()));
             steps.push(step);
         }
         let mut tables = catalog.finish().with_profile(reading.dev_profile.as_ref(), is_profiled);
@@ -114,7 +115,9 @@ fn title(query: &Query) -> String {
 }
 
 fn action(query: &Query) -> String {
-if query.batch().is_some() { return "batch".to_owned(); }
+    if query.batch().is_some() {
+        return "batch".to_owned();
+    }
     let mut writes = false;
     query
         .initial_plan
@@ -232,4 +235,3 @@ fn keep_limits_on_own_data(node: &mut Node, catalog: &Catalog) {
     }
     node.children_mut().iter_mut().for_each(|child| keep_limits_on_own_data(child, catalog));
 }
-

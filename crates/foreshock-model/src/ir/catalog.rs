@@ -140,7 +140,10 @@ impl Catalog {
                 own.name_apart_from(&self.input_addresses.iter().find(|(other, _)| other.name == own.name)?.0)
             };
             let place = self.input(
-                address.as_ref().filter(|_| !self.is_batch).and_then(first)
+                address
+                    .as_ref()
+                    .filter(|_| !self.is_batch)
+                    .and_then(first)
                     .or(scan.table.clone())
                     .unwrap_or_else(|| format!("#{}", node.op.identity)),
                 &scan.format,
@@ -193,15 +196,18 @@ impl Catalog {
 
     /// Whether an earlier stage filled a persisted RDD of this one's, which so reads no file. It notes those that this fills.
     pub fn has_read(&mut self, stage: &Stage) -> bool {
-        let persisted = Vec::from_iter(stage.rdds.iter().filter(|rdd| rdd.cached).map(|rdd| self.persisted.insert(rdd.id)));
+        let persisted =
+            Vec::from_iter(stage.rdds.iter().filter(|rdd| rdd.cached).map(|rdd| self.persisted.insert(rdd.id)));
         persisted.contains(&false)
     }
 
     /// A scan whose rows RDD code takes, as from `df.rdd`.
     pub fn read_scan(&mut self, scan: &Scan, rows: f64, files: Option<(f64, f64)>) -> usize {
-        let written = Address::of_scan(scan).and_then(|address| latest(&self.written, &address)).map(|(_, table)| *table);
+        let written =
+            Address::of_scan(scan).and_then(|address| latest(&self.written, &address)).map(|(_, table)| *table);
         let known = self.inputs.get(scan.table.as_deref().unwrap_or_default()).copied();
-        let place = written.or(known).unwrap_or_else(|| self.input(scan.table.clone().unwrap_or_default(), &scan.format));
+        let place =
+            written.or(known).unwrap_or_else(|| self.input(scan.table.clone().unwrap_or_default(), &scan.format));
         let table = &mut self.tables.list[place];
         (table.is_read, table.is_read_whole) = (true, true);
         if table.rows == 0.0 || rows < table.rows && self.of_code.contains(&place) {

@@ -54,7 +54,10 @@ impl Loop {
         let computes = |step: usize| match &steps[step].query {
             Some(query) if !query.planned.exists(&|node| node.op.table.is_some()) => false,
             Some(_) => shapes[step].operators.iter().any(|operator| operator != "write"),
-            None => steps[step].stages.len() > 1 || steps[step].stages.iter().any(|stage| run.stages[*stage].rdds.iter().any(|rdd| rdd.cached)),
+            None => {
+                steps[step].stages.len() > 1
+                    || steps[step].stages.iter().any(|stage| run.stages[*stage].rdds.iter().any(|rdd| rdd.cached))
+            }
         };
         found.retain(|found| found.round(0).any(computes));
         let mut longest = found.into_iter().rev().max_by_key(|found| found.steps().len())?;

@@ -58,8 +58,13 @@ impl Measured {
                 u64::from(task.run_ms)
                     .saturating_sub([task.cpu_ms, task.gc_ms, task.fetch_wait_ms].map(u64::from).iter().sum())
             }) / 1000.0,
-            worker: run.workers.iter().filter(|peak| stages.iter().any(|stage| stage.id == peak.stage)).max_by_key(|peak| peak.resident).copied(),
-launch_s: sum(|task| task.duration_ms.saturating_sub(task.run_ms).into()) / 1000.0,
+            worker: run
+                .workers
+                .iter()
+                .filter(|peak| stages.iter().any(|stage| stage.id == peak.stage))
+                .max_by_key(|peak| peak.resident)
+                .copied(),
+            launch_s: sum(|task| task.duration_ms.saturating_sub(task.run_ms).into()) / 1000.0,
             input_rows: sum(|task| task.input_rows.0),
             input_bytes: sum(|task| task.input_bytes.0),
             fetched_rows: sum(|task| task.shuffle_read_rows.0),

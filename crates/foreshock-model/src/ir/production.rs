@@ -21,7 +21,9 @@ impl Tables {
         let profiled = self.map(|_, table| match profile_of(table) {
             Some(profile) => {
                 let has_real_files = profile.file_count() > 1;
-                Table { cut_rows: None, source: Source::Profile, has_real_files, ..table.whole().profiled(profile) } } None => table.whole(),
+                Table { cut_rows: None, source: Source::Profile, has_real_files, ..table.whole().profiled(profile) }
+            }
+            None => table.whole(),
         });
         if let Some(profile) =
             volume.profile.as_ref().filter(|_| !is_given && profiled.list.iter().all(|t| t.source != Source::Profile))

@@ -1,6 +1,6 @@
 //! An operator's rows in dev, as estimated and as counted.
 
-use crate::defaults::{FEW_ROWS, LEAST_REPEATS, SKETCH_ERROR, Z90};
+use crate::defaults::{FEW_ROWS, LEAST_GROWTH_OF_A_LAW, LEAST_REPEATS, SKETCH_ERROR, Z90};
 use crate::prices::{Doubt, Guessed};
 use crate::statistics::Basis;
 
@@ -61,6 +61,20 @@ impl Count {
         Count { estimated: self.estimated * self.factor().powf(chance), ..*self }
     }
 
+    /// The weight of the input's square in a join's pairs, if they grew from a `smaller` run's by more than its estimate did.
+    pub fn square(&self, smaller: &Count) -> Option<f64> {
+        let more_each = self.counted / self.input - smaller.counted / smaller.input;
+        let chance = 2.0 * Z90 * smaller.counted.max(1.0).sqrt() / smaller.input;
+        let is_unforeseen = self.keys.is_some() && self.factor() > smaller.factor() * (1.0 + SKETCH_ERROR);
+        let is_shown = self.input >= LEAST_GROWTH_OF_A_LAW * smaller.input && more_each > chance;
+        (is_unforeseen && is_shown).then(|| more_each / (self.input - smaller.input))
+    }
+
+    /// A join's pairs of `input` rows: each row keeps its own, and meets others by chance.
+    pub fn pairs(&self, square: f64, input: f64) -> f64 {
+        input * (self.counted / self.input + square * (input - self.input)).max(0.0)
+    }
+
     /// What to multiply production's estimate by.
     pub fn factor(&self) -> f64 {
         if self.estimated > 0.0 { self.likely() / self.estimated } else { 1.0 }
@@ -91,5 +105,16 @@ mod tests {
             Count { estimated: 300.0, counted: 900.0, among: 1000.0, input: 1000.0, basis: Basis::Assumed, keys: None };
         assert!((count.share(0.3, 1.0) - 0.9).abs() < 1e-9);
         assert!((0.9..1.0).contains(&count.share(0.6, 1.0)));
+    }
+
+    #[test]
+    fn pairs_that_meet_by_chance_grow_with_the_square() {
+        let run = |input: f64, chance: f64| {
+            let counted = 2.0 * input + chance * input * input;
+            Count { estimated: input, counted, among: 0.0, input, basis: Basis::Assumed, keys: Some([input; 2]) }
+        };
+        let square = run(1e4, 1e-4).square(&run(1e3, 1e-4)).unwrap();
+        assert!((run(1e4, 1e-4).pairs(square, 1e6) / run(1e6, 1e-4).counted - 1.0).abs() < 1e-6);
+        assert_eq!([0.0, 1e-7].map(|chance| run(1e4, chance).square(&run(1e3, chance))), [None; 2]);
     }
 }

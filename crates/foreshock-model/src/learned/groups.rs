@@ -12,6 +12,8 @@ pub struct Groups {
     pub count: Count,
     /// Where no fit gave dev's count: the nearest that one came. None is then used.
     pub nearest: Option<f64>,
+    /// Whether no two rows shared a group, though the key seemed to have too few values for that.
+    pub is_unique: bool,
     /// How the bound on an open key grows with the rows.
     exponent: f64,
 }
@@ -54,7 +56,7 @@ impl Groups {
             fit.most = occupancy::domain(counted, rows).min(counted * counted);
             let columns = grouping.sets.iter().flat_map(|(keys, _)| &keys.columns);
             let exponent = columns.map(|column| guessed_exponent(&column.data_type, fit.most)).fold(0.0, f64::max);
-            return Groups { fit, task_fit: fit, count: blind, nearest: None, exponent };
+            return Groups { fit, task_fit: fit, count: blind, nearest: None, is_unique: false, exponent };
         }
         // Where a profile counted this very key, it has shown already how its columns go together.
         let may_combine = !grouping.sets.iter().all(|(keys, _)| keys.is_profiled()) || rows >= LARGEST_CLUMP * counted;
@@ -74,8 +76,9 @@ impl Groups {
             let at = |log: f64| Fit { combinations: log.exp(), ..fit };
             fit = at(solve(-60.0, 10.0, counted, |log| count(&at(log))));
             if !is_near(count(&fit), counted) {
-                let (nearest, fit) = (Some(count(&fit)), Fit::default());
-                return Groups { fit, task_fit: fit, count: blind, nearest, exponent: 0.0 };
+                let is_unique = counted >= rows;
+                let (nearest, fit) = ((!is_unique).then(|| count(&fit)), Fit::default());
+                return Groups { fit, task_fit: fit, count: blind, nearest, is_unique, exponent: 0.0 };
             }
         }
         let task_fit = partial.filter(|(_, tasks)| *tasks >= 2.0).map_or(fit, |(groups, tasks)| {
@@ -86,7 +89,7 @@ impl Groups {
                 with_clumps(fit, rows / tasks, groups / tasks, count)
             }
         });
-        Groups { fit, task_fit, count: blind, nearest: None, exponent: 0.0 }
+        Groups { fit, task_fit, count: blind, nearest: None, is_unique: false, exponent: 0.0 }
     }
 
     /// Both fits for `rows`. `guess` tells where to take the growth of an open key, for its spread.

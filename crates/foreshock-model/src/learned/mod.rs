@@ -23,6 +23,8 @@ pub struct Learned {
     /// By operator identity.
     pub counts: HashMap<Id, Count>,
     pub groups: HashMap<Id, Groups>,
+    /// For a join whose pairs outgrow its input: what each row of that adds to the pairs of every row.
+    pub squares: HashMap<Id, f64>,
     pub shown: HashMap<Id, Shown>,
     /// By [`Size::name`].
     pub widths: HashMap<Id, Width>,
@@ -143,8 +145,13 @@ impl Learned {
         }
     }
 
-    /// Measures how columns' values multiply, against a run of another size.
+    /// Measures how columns' values and joins' pairs multiply, against a run of another size.
     pub fn compare_with(&mut self, other: &Learned) {
+        for (id, count) in &self.counts {
+            if let Some(square) = other.counts.get(id).and_then(|smaller| count.square(smaller)) {
+                self.squares.entry(*id).or_insert(square);
+            }
+        }
         for (name, values) in &mut self.values {
             let Some(others) = other.values.get(name) else { continue };
             let growth = (values.table_rows / others.table_rows).ln();

@@ -143,7 +143,12 @@ impl<'a> Context<'a> {
     pub fn corrected(&self, node: &Node, estimate: Estimate) -> Figure {
         let Estimate { rows: own, among, keys } = estimate;
         let (rows, count) = (own.value, self.learned.counts.get(&node.op.identity));
+        let square = self.learned.squares.get(&node.op.identity).copied().unwrap_or(0.0);
         let shifted_by = |shifted: f64| match count {
+            Some(count) if square > 0.0 && !count.leaves(!own.is_assumed()) => {
+                let pairs = count.pairs(square, self.input_rows(node));
+                Figure::assumed(pairs * shifted, "two dev runs, whose pairs grow with the square")
+            }
             Some(count) if !count.leaves(!own.is_assumed()) => match among
                 .filter(|among| *among > 0.0 && count.among > 0.0)
             {

@@ -43,8 +43,11 @@ impl Model {
         let mut builder = Builder::new(platform, tables, Guide::Dev(&self.dev_stages));
         builder.guesses = guesses.clone();
         // A solver stops when it has converged, which other data changes.
-        let solver = program.main_loop.filter(|found| scenario.rounds.is_none() && program.steps[found.start].library.is_some());
-        let rounds = solver.map(|found| (found.rounds as f64 * guesses.factor(Subject::Rounds, ROUNDS_SPREAD)).round().max(1.0) as u32);
+        let solver =
+            program.main_loop.filter(|found| scenario.rounds.is_none() && program.steps[found.start].library.is_some());
+        let rounds = solver.map(|found| {
+            (found.rounds as f64 * guesses.factor(Subject::Rounds, ROUNDS_SPREAD)).round().max(1.0) as u32
+        });
         let turns = Turn::all(&program.steps, program.main_loop, scenario.rounds.or(rounds));
         let mut queries = Vec::new();
         for (index, turn) in turns.iter().enumerate() {

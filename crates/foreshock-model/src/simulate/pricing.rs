@@ -12,7 +12,9 @@ impl Model {
     pub(super) fn price(&self, stages: &mut [Stage], scenario: &Scenario) -> Vec<Timed> {
         let mut timed: Vec<Timed> = stages.iter().map(|stage| self.price_stage(stage, scenario)).collect();
         for (index, stage) in stages.iter().enumerate() {
-            if let Some((overflow, filler)) = stage.code.as_ref().and_then(|code| code.overflow).and_then(|own| Some((own, own.filler?))) {
+            if let Some((overflow, filler)) =
+                stage.code.as_ref().and_then(|code| code.overflow).and_then(|own| Some((own, own.filler?)))
+            {
                 let again_s = overflow.missing * (timed[filler].run_s - timed[filler].fixed_s);
                 let sigma_s = overflow.missing * timed[filler].sigma_s;
                 timed[index].recompute(stage, again_s, sigma_s);
@@ -76,7 +78,8 @@ impl Model {
     }
 
     fn price_stage(&self, stage: &Stage, scenario: &Scenario) -> Timed {
-        let ((mut rates, launch_ratio), dev) = (self.rates(stage, scenario), stage.dev.map(|(index, _)| &self.dev_stages[index]));
+        let ((mut rates, launch_ratio), dev) =
+            (self.rates(stage, scenario), stage.dev.map(|(index, _)| &self.dev_stages[index]));
         if let Some(dev) = dev.filter(|dev| dev.time_power > 1.0) {
             rates.opaque.value *= (stage.held_by_code() / dev.held.max(1.0)).powf(dev.time_power - 1.0);
         }

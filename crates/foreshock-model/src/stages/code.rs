@@ -22,9 +22,8 @@ pub struct Coded {
     pub shape: Shape,
     /// The data set that it reads.
     pub reads: Option<usize>,
-    /// As [`Code::task_input`], and over dev's.
+    /// As [`Code::task_input`].
     pub task_input: f64,
-    pub growth: f64,
     /// What all its tasks send the driver, over dev's, and whether that is known.
     pub results: (f64, bool),
     pub overflow: Option<Overflow>,
@@ -67,7 +66,8 @@ impl Builder<'_> {
         let splits = |table: &Table| hadoop_split_count(&table.files, 2.0, block) as f64;
         let count = match () {
             () if code.shape.scans_files && table.bytes() > 0.0 => {
-                file_scan(&table.files, &self.environment.rules.splits).iter().map(|split| split.count).sum::<u64>() as f64
+                file_scan(&table.files, &self.environment.rules.splits).iter().map(|split| split.count).sum::<u64>()
+                    as f64
             }
             () if splits(table) == splits(dev) => tasks,
             // More splits than its size makes were asked for by the code, and stay the least.
@@ -80,13 +80,16 @@ impl Builder<'_> {
     /// `Partitioner.defaultPartitioner`, where dev's count of tasks was that. Any other is the code's own.
     fn reducers(&self, code: &Code, parents: &[usize], fetched_bytes: f64) -> f64 {
         let (tasks, rules) = (code.measured.tasks, &self.environment.rules);
-        let of_parents = parents.iter().filter_map(|parent| Some((self.growth.get(parent)?.2, self.stages[*parent].task_count())));
+        let of_parents =
+            parents.iter().filter_map(|parent| Some((self.growth.get(parent)?.2, self.stages[*parent].task_count())));
         let (then, now) = of_parents.fold((0, 0), |most, own| (most.0.max(own.0), most.1.max(own.1)));
         let is_set = self.environment.platform.conf.is_set("spark.default.parallelism");
         let is_sql = code.place.query.is_some() && !code.shape.is_users;
         match rules.coalesce.filter(|_| is_sql && fetched_bytes > 2.0 * code.measured.fetched_bytes) {
             // A query's shuffle is read by as many tasks as adaptive execution leaves.
-            Some(coalesce) => (fetched_bytes / coalesce.target(fetched_bytes).max(1.0)).min(rules.partitions as f64).max(tasks as f64),
+            Some(coalesce) => {
+                (fetched_bytes / coalesce.target(fetched_bytes).max(1.0)).min(rules.partitions as f64).max(tasks as f64)
+            }
             None if self.environment.is_replay || is_sql || tasks != code.parallelism.unwrap_or(then) => tasks as f64,
             None if is_set => rules.parallelism,
             None => now as f64,
@@ -98,7 +101,10 @@ impl Builder<'_> {
         let (platform, bytes) = (self.environment.platform, found.iter().map(|kept| kept.bytes).sum::<f64>());
         let executors = f64::from(platform.executors);
         let fitting = (platform.pool / (bytes / partitions) - (UNROLLING - 1.0)).floor().max(0.0) * executors;
-        let largest = found.iter().max_by(|a, b| a.bytes.total_cmp(&b.bytes)).filter(|_| fitting < partitions && !self.environment.is_replay)?;
+        let largest = found
+            .iter()
+            .max_by(|a, b| a.bytes.total_cmp(&b.bytes))
+            .filter(|_| fitting < partitions && !self.environment.is_replay)?;
         let filler = (!largest.uses_disk).then_some(largest.stage);
         Some(Overflow { bytes, room: platform.pool * executors, missing: 1.0 - fitting / partitions, filler })
     }
@@ -106,18 +112,34 @@ impl Builder<'_> {
     pub fn code(&mut self, code: &Code) {
         let (measured, dev_tasks) = (&code.measured, code.measured.tasks as f64);
         let parents = Vec::from_iter(measured.parents.iter().filter_map(|id| self.by_real_id.get(id).copied()));
-        let found = Vec::from_iter(code.finds.iter().filter_map(|id| self.filled.get(id).copied()).filter(|kept| kept.stage < self.stages.len()));
+        let found = Vec::from_iter(
+            code.finds
+                .iter()
+                .filter_map(|id| self.filled.get(id).copied())
+                .filter(|kept| kept.stage < self.stages.len()),
+        );
         let (of_files, splits) = self.of_files(code);
         let of_caches = found.iter().map(|kept| kept.growth).reduce(f64::max);
         let read = of_caches.filter(|_| code.reads == Reads::Nothing).unwrap_or(of_files);
         let fetched = self.fetch_growth(&parents);
         let count = match found.first() {
-            Some(kept) if self.growth.get(&kept.stage).is_some_and(|own| own.2 == measured.tasks) => self.stages[kept.stage].task_count() as f64,
-            _ if !parents.is_empty() && code.reads == Reads::Nothing => self.reducers(code, &parents, measured.fetched_bytes * fetched),
+            _ if code.shape.coalesces == Some(true) => dev_tasks,
+            Some(kept) if self.growth.get(&kept.stage).is_some_and(|own| own.2 == measured.tasks) => {
+                self.stages[kept.stage].task_count() as f64
+            }
+            _ if !parents.is_empty() && code.reads == Reads::Nothing => {
+                self.reducers(code, &parents, measured.fetched_bytes * fetched)
+            }
+            // The code's number is no less than dev's splits, and nothing shows more of it.
+            _ if code.shape.coalesces.is_some() && splits > 1.0 => {
+                let factor = self.guesses.factor(Subject::Growth(code.key), splits.sqrt().ln());
+                dev_tasks * (splits.sqrt() / factor).clamp(1.0, splits)
+            }
             _ => dev_tasks * splits,
         };
         let mut tasks = Tasks::new(count.round().max(1.0) as u64);
-        let (count, grown) = (tasks.count as f64, if measured.fetched_bytes > measured.input_bytes { fetched } else { read });
+        let (count, grown) =
+            (tasks.count as f64, if measured.fetched_bytes > measured.input_bytes { fetched } else { read });
         // Both sides of a cartesian product are taken to grow.
         let grown = if code.shape.is_cartesian { grown * grown } else { grown };
         let growth = grown * dev_tasks / count;
@@ -126,9 +148,12 @@ impl Builder<'_> {
             (law.at(growth) * self.guesses.factor(Subject::Growth(code.key), spread)).min(law.at(growth).max(growth))
         };
         let (shuffled, results) = (doubt(code.shuffled) / dev_tasks, doubt(code.results) * count / dev_tasks);
-        (tasks.input_rows, tasks.input_bytes) = (measured.input_rows * read / count, measured.input_bytes * read / count);
-        (tasks.fetched_rows, tasks.fetched_bytes) = (measured.fetched_rows * fetched / count, measured.fetched_bytes * fetched / count);
-        (tasks.output_rows, tasks.shuffled_bytes) = (measured.shuffled_rows * shuffled, measured.shuffled_bytes * shuffled);
+        (tasks.input_rows, tasks.input_bytes) =
+            (measured.input_rows * read / count, measured.input_bytes * read / count);
+        (tasks.fetched_rows, tasks.fetched_bytes) =
+            (measured.fetched_rows * fetched / count, measured.fetched_bytes * fetched / count);
+        (tasks.output_rows, tasks.shuffled_bytes) =
+            (measured.shuffled_rows * shuffled, measured.shuffled_bytes * shuffled);
         self.add_memory(&mut tasks, code, if measured.fetched_rows > 0.0 { growth } else { shuffled * dev_tasks });
         let overflow = self.overflow(&found, count);
         let stored: f64 = code.fills.iter().map(|kept| kept.bytes * grown / count).sum();
@@ -136,7 +161,8 @@ impl Builder<'_> {
         tasks.work[Work::RddByte] = tasks.fetched_bytes + tasks.shuffled_bytes;
         tasks.work[Work::PythonTask] = f64::from(code.shape.runs_python);
         tasks.work[Work::PythonByte] = if code.shape.runs_python { stored } else { 0.0 };
-        tasks.work[Work::SpillByte] += overflow.filter(|own| own.filler.is_none()).map_or(0.0, |own| own.bytes * own.missing / count);
+        tasks.work[Work::SpillByte] +=
+            overflow.filter(|own| own.filler.is_none()).map_or(0.0, |own| own.bytes * own.missing / count);
         let reads = if let Reads::Table(table) = code.reads { Some(table) } else { None };
         let stage = Stage {
             key: code.key,
@@ -144,7 +170,13 @@ impl Builder<'_> {
             label: code.label.clone(),
             place: code.place.clone(),
             signatures: vec![code.key],
-            code: Some(Coded { shape: code.shape, reads, task_input: code.task_input() * growth, growth, results: (results, code.results.is_known), overflow }),
+            code: Some(Coded {
+                shape: code.shape,
+                reads,
+                task_input: code.task_input() * growth,
+                results: (results, code.results.is_known),
+                overflow,
+            }),
             tasks_by_rule: tasks.count,
             tasks: vec![tasks],
             measured: self.environment.is_replay.then(|| measured.clone()),
@@ -152,14 +184,19 @@ impl Builder<'_> {
         };
         let dev = self.dev_stage_for(stage.key, &stage.signatures);
         let index = self.push(Stage { dev, ..stage });
-        let filled = code.fills.iter().map(|kept| (kept.id, Filled { stage: index, growth: grown, bytes: kept.bytes * grown, uses_disk: kept.uses_disk }));
+        let filled = code.fills.iter().map(|kept| {
+            (kept.id, Filled { stage: index, growth: grown, bytes: kept.bytes * grown, uses_disk: kept.uses_disk })
+        });
         self.filled.extend(filled);
     }
 
     /// That of the bytes which the `parents` write together.
     fn fetch_growth(&self, parents: &[usize]) -> f64 {
-        let sizes = parents.iter().filter_map(|parent| Some((self.stages[*parent].total(|tasks| tasks.shuffled_bytes), self.growth.get(parent)?.0)));
-        let (now, then) = sizes.fold((0.0, 0.0), |sum, (bytes, growth)| (sum.0 + bytes, sum.1 + bytes / growth.max(1e-9)));
+        let sizes = parents.iter().filter_map(|parent| {
+            Some((self.stages[*parent].total(|tasks| tasks.shuffled_bytes), self.growth.get(parent)?.0))
+        });
+        let (now, then) =
+            sizes.fold((0.0, 0.0), |sum, (bytes, growth)| (sum.0 + bytes, sum.1 + bytes / growth.max(1e-9)));
         ratio(now, then)
     }
 
@@ -167,13 +204,20 @@ impl Builder<'_> {
     fn add_memory(&self, tasks: &mut Tasks, code: &Code, growth: f64) {
         let (platform, measured) = (self.environment.platform, &code.measured);
         let neighbours = (tasks.count as f64 / f64::from(platform.executors)).ceil().clamp(1.0, platform.cores.into());
-        let is_of_rows = code.shape.is_users && !code.shape.runs_python && measured.peak_bytes > 0.0 && !code.shape.scans_files;
+        let is_of_rows =
+            code.shape.is_users && !code.shape.runs_python && measured.peak_bytes > 0.0 && !code.shape.scans_files;
         (tasks.wanted_bytes, tasks.allowed_bytes) = (measured.peak_bytes * growth.max(1.0), platform.pool / neighbours);
         tasks.peak_bytes = tasks.wanted_bytes.min(platform.pool.max(measured.peak_bytes));
         tasks.spilled_bytes = measured.spilled_bytes * growth / measured.tasks as f64;
         // A sorter's first pages are nearly empty, so only a peak that the rows could fill grows with them.
-        let is_filled = measured.peak_bytes < MOST_OBJECT_BYTES_A_BYTE * (measured.fetched_bytes + measured.shuffled_bytes) / measured.tasks as f64;
-        if is_of_rows && is_filled && tasks.wanted_bytes > tasks.allowed_bytes && tasks.spilled_bytes == 0.0 && !self.environment.is_replay {
+        let is_filled = measured.peak_bytes
+            < MOST_OBJECT_BYTES_A_BYTE * (measured.fetched_bytes + measured.shuffled_bytes) / measured.tasks as f64;
+        if is_of_rows
+            && is_filled
+            && tasks.wanted_bytes > tasks.allowed_bytes
+            && tasks.spilled_bytes == 0.0
+            && !self.environment.is_replay
+        {
             tasks.spilled_bytes = tasks.fetched_bytes.max(tasks.shuffled_bytes);
             tasks.work[Work::SpillByte] = tasks.spilled_bytes;
         }

@@ -88,7 +88,9 @@ impl<'a> Builder<'a> {
             finished: HashMap::new(),
             by_real_id: HashMap::new(),
             growth: HashMap::new(),
-            paired: HashSet::new(), filled: HashMap::new(), guesses: Default::default(),
+            paired: HashSet::new(),
+            filled: HashMap::new(),
+            guesses: Default::default(),
             widest: 0,
         }
     }

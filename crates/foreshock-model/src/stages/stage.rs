@@ -1,12 +1,12 @@
 //! A stage and its tasks.
 
-use foreshock_types::plan::{Operator, PythonKind};
 use crate::execution::{Tasks, total};
 use crate::identity::Id;
 use crate::ir::{Measured, Node};
 use crate::platform::Platform;
 use crate::work::Amounts;
 use foreshock_types::Place;
+use foreshock_types::plan::{Operator, PythonKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Stage {
@@ -120,13 +120,18 @@ impl Stage {
     }
 
     /// The most that the user's code in a stage may hold at once: its largest group, or else its largest task's input.
-pub fn held_by_code(&self) -> f64 {
-    let group = self.nodes.iter().filter(|node| matches!(node.operator(), Operator::Python { kind: PythonKind::Grouped, .. }));
-    let group = group.filter_map(|node| Some(node.output.grouping()?.largest().1)).reduce(f64::max);
-    group.or(self.code.as_ref().map(|code| code.task_input)).unwrap_or_else(|| self.total(|tasks| tasks.input_rows + tasks.fetched_rows) / self.busy_tasks() as f64)
-}
+    pub fn held_by_code(&self) -> f64 {
+        let group = self
+            .nodes
+            .iter()
+            .filter(|node| matches!(node.operator(), Operator::Python { kind: PythonKind::Grouped, .. }));
+        let group = group.filter_map(|node| Some(node.output.grouping()?.largest().1)).reduce(f64::max);
+        group
+            .or(self.code.as_ref().map(|code| code.task_input))
+            .unwrap_or_else(|| self.total(|tasks| tasks.input_rows + tasks.fetched_rows) / self.busy_tasks() as f64)
+    }
 
-pub fn shape(&self) -> crate::ir::Shape {
+    pub fn shape(&self) -> crate::ir::Shape {
         self.code.as_ref().map(|code| code.shape).unwrap_or_default()
     }
 

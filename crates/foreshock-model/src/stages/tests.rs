@@ -8,7 +8,7 @@ use super::partitions::merge_alike;
 use super::testing::*;
 use super::{Builder, DevStage, Guide, Limit, Sink, Stage};
 use crate::execution::{Partitions, Tasks};
-use crate::ir::{Measured, Node, Opaque, Reads, Table, Tables};
+use crate::ir::{Measured, Node, Table, Tables};
 use crate::operators::testing::{assert_near, column, estimate, table};
 use crate::platform::Platform;
 use crate::prices::Rates;
@@ -172,6 +172,10 @@ fn in_dev(measured: Measured, tasks_by_rule: u64) -> DevStage {
         driver_after: 0.0,
         tasks_by_rule,
         shows_shape: true,
+        held: 0.0,
+        time_power: 1.0,
+        waiting_s: 0.0,
+        worker: None,
     }
 }
 
@@ -219,30 +223,4 @@ fn tasks_take_devs_unevenness_and_keep_their_total() {
     in_dev(Measured { shape: vec![(0.8, 0.5), (0.2, 3.0)], ..Measured::default() }, 1).spread_alike(&mut stage);
     assert_eq!(Vec::from_iter(stage.tasks.iter().map(|tasks| (tasks.count, tasks.unevenness))), [(80, 0.5), (20, 3.0)]);
     assert_near(stage.total(|tasks| tasks.input_rows), 1000.0);
-}
-
-#[test]
-fn code_that_no_plan_explains_grows_with_what_it_reads() {
-    let (platform, dev) = (cluster(&[]), in_files(1e6, 2.0, 256.0 * MIB));
-    let grown = |reads, shuffled_rows| {
-        let measured = Measured { tasks: 2, input_rows: 1e6, shuffled_rows, ..Measured::default() };
-        let (label, place) = Default::default();
-        let opaque = Opaque {
-            key: 1,
-            label,
-            place,
-            reads,
-            scans_files: false,
-            runs_python: false,
-            collects: false,
-            runs_users_code: true,
-            saves: false,
-            measured,
-        };
-        let mut builder = Builder::new(&platform, in_files(1e8, 200.0, 25_600.0 * MIB), Guide::Dev(&[]));
-        builder.opaque(&opaque, &dev);
-        (builder.stages[0].task_count(), builder.stages[0].total(|tasks| tasks.output_rows).round())
-    };
-    assert_eq!([Reads::Table(0), Reads::Nothing].map(|reads| grown(reads, 1e5)), [(200, 1e7), (2, 1e5)]);
-    assert_eq!(grown(Reads::Something, 2.0), (2, 2.0), "a row of totals for each task");
 }

@@ -122,7 +122,7 @@ impl Effect {
             low_s: least,
             high_s: most.filter(|_| failure.is_none() && words.run.failure().is_none()),
             remedy: words.remedy(first),
-dev_rows: matches!(first, Subject::Growth(_)).then(|| words.larger_dev_run()),
+            dev_rows: matches!(first, Subject::Growth(_)).then(|| words.larger_dev_run()),
             danger: failure.filter(|_| words.run.failure().is_none()).map(failing),
             queries: Vec::from_iter(std::collections::BTreeSet::from_iter(queries.copied())),
         })

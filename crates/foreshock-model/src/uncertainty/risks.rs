@@ -33,6 +33,17 @@ fn may_be_hinted(hazard: &Hazard, words: &Words) -> bool {
     table.is_none_or(|table| table.bytes() <= MOST_HINTED_BYTES && table.rows < tables.largest_rows())
 }
 
+/// A reader that passed over such records in dev is not in FAILFAST mode.
+fn has_passed_malformed_records(hazard: &Hazard, words: &Words) -> bool {
+    let table = hazard.place.table.as_ref().and_then(|name| words.model.program.tables.named(name));
+    let profile =
+        table.filter(|table| table.counted && table.cut_rows.is_none()).and_then(|table| table.profile.as_ref());
+    let dev = &words.model.dev;
+    !dev.is_planned
+        && dev.summary.failure.is_none()
+        && profile.is_some_and(|own| own.malformed.is_some_and(|rows| rows.0 > 0))
+}
+
 pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
     let (data, rehearse) = (data(hazard), || words.rehearse());
     let (subject, outcome, remedy) = match &hazard.kind {
@@ -40,7 +51,10 @@ pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
         HazardKind::GroupMemory { .. } | HazardKind::BatchMemory { .. } | HazardKind::HugeRow { .. } => {
             return Some(tight(hazard));
         }
-        HazardKind::HeldRows { .. } | HazardKind::Collect { .. } | HazardKind::Worker { .. } | HazardKind::State { .. } => return Some(tight(hazard)),
+        HazardKind::HeldRows { .. }
+        | HazardKind::Collect { .. }
+        | HazardKind::Worker { .. }
+        | HazardKind::State { .. } => return Some(tight(hazard)),
         HazardKind::Container { .. } => (
             format!("how much memory Python needs for {data}"),
             "the container could be killed".into(),
@@ -79,7 +93,7 @@ pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
         HazardKind::AncientDates => {
             (format!("whether the oldest dates of {data} reach the write"), "one would fail the run".into(), rehearse())
         }
-        HazardKind::MalformedRecords { .. } => (
+        HazardKind::MalformedRecords { .. } if !has_passed_malformed_records(hazard, words) => (
             format!("the mode in which {} is read", hazard.place.table.as_deref().unwrap_or("the table")),
             "under FAILFAST its malformed records fail the run".into(),
             rehearse(),

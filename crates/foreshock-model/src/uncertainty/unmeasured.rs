@@ -126,7 +126,8 @@ impl<'a> Search<'a> {
             };
             let is_parsed = origin.profile.as_ref().is_some_and(|profile| profile.data_type == "string");
             let is_new = self.words.run.tables.named(&origin.table).is_some_and(|table| self.words.model.is_new(table));
-            if is_new && is_parsed || self.is_unread(column) {
+            let is_counted = self.query.has_ancient_dates(name, &self.words.run.tables).is_some();
+            if is_new && is_parsed && !is_counted || self.is_unread(column) {
                 let remedy = "set spark.sql.parquet.datetimeRebaseModeInWrite and int96RebaseModeInWrite to CORRECTED";
                 let subject = format!("whether {name} holds a placeholder such as the year 1");
                 self.add(subject, "this Spark refuses to write one to Parquet", remedy.into());

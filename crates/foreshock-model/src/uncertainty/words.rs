@@ -76,7 +76,10 @@ impl Words<'_> {
             Subject::HotKey((table, column)) => return format!("whether {table}.{column} has a hot key"),
             Subject::Widths(table) => format!("how wide the values of {table} are"),
             Subject::ComputedWidths => "how wide the values are that the job computes".into(),
-            Subject::Rounds => format!("how many rounds {} makes", self.model.program.main_loop.map_or("the loop", |found| &self.model.program.steps[found.start].label)),
+            Subject::Rounds => format!(
+                "how many rounds {} makes",
+                self.model.program.main_loop.map_or("the loop", |found| &self.model.program.steps[found.start].label)
+            ),
             Subject::Growth(key) => {
                 let stage = self.run.stages.iter().find(|stage| stage.key == *key);
                 format!("how the output of `{}` grows", stage.map_or("the code", |stage| &stage.label))
@@ -93,7 +96,9 @@ impl Words<'_> {
 
     /// A second size, which shows how code grows.
     pub fn larger_dev_run(&self) -> foreshock_types::Rows {
-        foreshock_types::Rows::round((3.0 * self.model.program.tables.largest_rows()).min(self.run.tables.largest_rows()))
+        foreshock_types::Rows::round(
+            (3.0 * self.model.program.tables.largest_rows()).min(self.run.tables.largest_rows()),
+        )
     }
 
     pub fn remedy(&self, subject: &Subject) -> String {

@@ -10,6 +10,13 @@ pub fn compile(name: &str) -> Option<Compiler> {
             |call| if call.arguments.len() == 1 { unary(call) } else { binary(call) }
         }
         "abs" => unary,
+        foreshock_types::usage::WITHIN => |call| {
+            let allowed = call.number(1)? as f64..=call.number(2)? as f64;
+            let value = call.argument(0).filter(|value| value.data_type != DataType::String)?;
+            let check =
+                move |value: &Value| if allowed.contains(&value.real()) { Ok(value.clone()) } else { Err(Rejected) };
+            Some(value.map(Double, check).rejecting(true))
+        },
         "floor" => |call| rounded(call, f64::floor),
         "ceil" => |call| rounded(call, f64::ceil),
         "round" => |call| {

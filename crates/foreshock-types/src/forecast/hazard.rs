@@ -19,6 +19,8 @@ pub struct Hazard {
     pub cost: Option<Millis>,
     /// The guess without which it would not arise.
     pub rests_on: Option<String>,
+    /// The user's call into the library whose code it is in.
+    pub library: Option<String>,
 }
 
 /// A key that holds many of the rows.

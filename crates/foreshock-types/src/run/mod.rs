@@ -289,6 +289,8 @@ pub struct Rdd {
     pub cached: bool,
     /// Whether a block that memory cannot hold then goes to disk. Otherwise it is computed again.
     pub uses_disk: bool,
+    /// Its number of partitions.
+    pub partitions: u32,
     /// The RDDs that it is made from.
     pub parents: Vec<u32>,
 }

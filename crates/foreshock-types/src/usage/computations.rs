@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::reach::{Reach, within};
 use super::rejection::{Guard, Rejection, walk_rejecting};
 use crate::expr::{Attribute, DataType, Expr};
 use crate::plan::{Exchange, Join, JoinKind, Operator, Partitioning, PlanNode, PythonKind, Scan};
@@ -177,7 +178,8 @@ impl Flow {
 
     fn risk(&self, site: &Expr, rejection: Rejection, path: &[Guard]) -> Option<Risk> {
         let (mut scan, mut may_be_spared) = (None, path.len() > MOST_CONDITIONS);
-        let expr = match (self.restate(site, &mut scan), site) {
+        let stand_in = Reach::of(site).map(|(reach, _)| reach.stand_in(site));
+        let expr = match (self.restate(stand_in.as_ref().map_or(Some(site), Option::as_ref)?, &mut scan), site) {
             (Some(expr), _) => expr,
             // Whatever is divided, a zero divides it badly.
             (None, Expr::Call(name, parts)) if rejection == Rejection::DivisionByZero => {
@@ -202,6 +204,23 @@ impl Flow {
         may_be_spared |= read.has_unknown_filter
             || computation.subjects().iter().any(|name| read.joined_by.iter().any(|joined| joined == name));
         Some(Risk { site: site.clone(), rejection, computation, may_be_spared })
+    }
+
+    /// For each date or time that the plan parses. Which of them a write gets, only its estimate knows.
+    fn parsed_dates(&self) -> Vec<Risk> {
+        let mut columns = Vec::from_iter(&self.columns);
+        columns.sort_by_key(|(id, _)| **id);
+        let risk = |(id, (name, _, formula)): (&u64, &(String, usize, Expr))| {
+            let is_time = match formula {
+                Expr::Cast { to: to @ (DataType::Date | DataType::Timestamp), .. } => *to == DataType::Timestamp,
+                Expr::Call(name, _) if name == "gettimestamp" => true,
+                _ => return None,
+            };
+            let site = Expr::Column(Attribute { name: name.clone(), id: *id, is_long: false });
+            let check = within(&site, Rejection::FIRST_SAFE_DATE_AND_TIME[usize::from(is_time)], i64::MAX)?;
+            Some(Risk { site, ..self.risk(&check, Rejection::AncientDate, &[])? })
+        };
+        columns.into_iter().filter_map(risk).collect()
     }
 
     fn key(&self, key: &Expr) -> Option<Computation> {
@@ -300,6 +319,9 @@ impl Computations {
             Operator::Scan(scan) => return self.scan(scan),
             Operator::Filter(condition) => flow.filter(condition),
             Operator::Project(list) => flow.define(list),
+            Operator::Write(write) if ["parquet", "delta"].contains(&write.format.as_str()) => {
+                self.risks.extend(flow.parsed_dates())
+            }
             Operator::Window { functions, .. } => flow.ranks.extend(functions.iter().filter_map(rank)),
             Operator::Join(join) => flow.join(join, &left),
             Operator::CachedScan(output) | Operator::Reused(output) if !output.is_empty() => flow.renumber(output),

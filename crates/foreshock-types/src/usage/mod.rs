@@ -2,10 +2,14 @@
 //! which keys to keep together, and a comparison of profiles which differences matter.
 
 mod computations;
+mod conditions;
+mod reach;
 mod rejection;
 mod trace;
 
 pub use self::computations::{Computation, Computations, Risk};
+pub use self::conditions::{CONDITIONS, Condition, Handling};
+pub use self::reach::{Reach, WITHIN};
 pub use self::rejection::{Guard, Outcome, Rejection, walk_rejecting};
 use crate::expr::{Expr, Field};
 use crate::profile::CastTarget;

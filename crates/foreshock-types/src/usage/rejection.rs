@@ -1,5 +1,6 @@
 //! The expressions that raise an error on some values, and the conditions under which each one is reached.
 
+use super::Reach;
 use crate::expr::{DataType, Expr};
 
 /// Why an expression rejects a value.
@@ -13,6 +14,8 @@ pub enum Rejection {
     DivisionByZero,
     /// An index is outside its array.
     Index,
+    /// A function refuses an argument, under ANSI mode.
+    Range,
     /// Text does not fit its date pattern, or numbers make no date.
     Date,
     /// Text fits its date pattern only as Spark 2 read it.
@@ -23,11 +26,21 @@ pub enum Rejection {
     Null,
     /// A map gets one key twice.
     DuplicateKey,
+    /// A function refuses an argument, in any mode.
+    Argument,
+    /// Text is too long for its column.
+    Length,
+    /// A date is too old for Parquet's writer.
+    AncientDate,
 }
 
 impl Rejection {
     /// Stands for a date parser's call as `spark.sql.legacy.timeParserPolicy=EXCEPTION` checks it.
     pub const LEGACY_PARSER: &'static str = "legacy_parser";
+
+    /// `RebaseDateTime.lastSwitchGregorianDay`, 1582-10-15, and `lastSwitchGregorianTs`, 1900-01-01, in days and in
+    /// microseconds since 1970.
+    pub const FIRST_SAFE_DATE_AND_TIME: [i64; 2] = [-141_427, -25_567 * 86_400_000_000];
 
     /// What `expr` itself may reject, whatever its arguments do.
     pub fn of(expr: &Expr) -> Option<Rejection> {
@@ -48,7 +61,7 @@ impl Rejection {
             ("map" | "map_from_arrays" | "map_from_entries" | "map_concat" | "transform_keys" | "str_to_map", _) => {
                 Rejection::DuplicateKey
             }
-            _ => return None,
+            _ => Reach::of(expr)?.0.rejection,
         })
     }
 

@@ -40,6 +40,9 @@ pub(super) fn start(file: File, schema: &SchemaRef, model: Option<&Contents>) ->
         writer.write_record(schema.fields().iter().map(|field| field.name()))?;
         writer.flush()?;
     }
+    if let Some(line) = dialect.as_ref().and_then(|dialect| dialect.first_whole_line.as_ref()) {
+        text.extend(line.iter().chain(b"\n"));
+    }
     let codec = model.and_then(|contents| Codec::named(contents.codec.as_deref()?));
     Ok(Box::new(Text { file, codec, dialect, text }))
 }
@@ -71,6 +74,11 @@ fn write_json(batch: &RecordBatch, text: &mut Vec<u8>) -> Result<()> {
 impl Encoder for Text {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let Some(dialect) = &self.dialect else { return write_json(batch, &mut self.text) };
+        if dialect.first_whole_line.is_some() {
+            let lines = batch.columns().iter().take(1).flat_map(|column| column.as_string::<i32>());
+            lines.for_each(|line| self.text.extend(line.unwrap_or_default().bytes().chain(*b"\n")));
+            return Ok(());
+        }
         let mut writer = dialect.writer(&mut self.text);
         let mut columns: Vec<_> = batch.columns().iter().map(|column| column.as_string::<i32>().iter()).collect();
         for _ in 0..batch.num_rows() {

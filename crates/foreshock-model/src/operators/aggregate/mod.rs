@@ -178,6 +178,9 @@ fn group(aggregate: &Aggregate, node: &Node, all: &Keys, context: &Context) -> (
     }
     let groups = match (counted, fitted) {
         (Some(counted), _) => counted,
+        (None, Some(fitted)) if fitted.is_unique => {
+            Figure::assumed(input.rows(), "no two of dev's rows shared a group")
+        }
         (None, Some(_)) if is_described => Figure::derived(estimate, "its key's values, fitted to dev's groups"),
         (None, Some(_)) => Figure::assumed(estimate, "dev's groups, and the usual growth of such a key"),
         (None, None) if is_described => Figure::derived(estimate, "its key's values in the profile"),

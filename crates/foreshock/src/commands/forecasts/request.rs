@@ -78,7 +78,8 @@ impl ForecastArgs {
             bytes: self.bytes.clone(),
             rounds: self.rounds,
             run_date: self.run_date,
-            backfill: self.backfill, flow: self.rate.map(|rate| rate.f64()).zip(self.trigger),
+            backfill: self.backfill,
+            flow: self.rate.map(|rate| rate.f64()).zip(self.trigger),
         };
         let reading = Reading {
             dev_profile: of_plan.or(profile(self.dev_profile.as_ref())?),

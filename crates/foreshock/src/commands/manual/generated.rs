@@ -40,6 +40,32 @@ fn findings_page() {
     assert_current("docs/findings.md", &page);
 }
 
+#[test]
+fn failures_page() {
+    use foreshock_types::usage::{CONDITIONS, Handling};
+
+    let mut page = preamble("Spark's errors", "the table of conditions");
+    page += "These are the error conditions of Spark 3.5 and 4.1 that data can bring about. One that is foreseen needs a profile made \
+             with `--for`. Without one, or after an aggregate or a UDF, a plan that can reach it is [`unknown`](verdict.md). A \
+             rehearsal runs on a sample, and so may miss a rare row.\n\n| Conditions | A forecast | Why |\n|---|---|---|\n";
+    for condition in CONDITIONS {
+        let handling = match condition.handling {
+            Handling::Foreseen(rule) => {
+                assert!(explain::rules().into_iter().any(|own| own.name == rule), "{rule}");
+                format!("Foresees it: [{rule}](findings.md#{rule})")
+            }
+            Handling::Unknown => "Is `unknown`".to_owned(),
+            Handling::Rehearsal => "Leaves it to a [rehearsal](rehearse.md)".to_owned(),
+            Handling::OfCode => "Needs no check".to_owned(),
+        };
+        let open =
+            condition.reaches.iter().filter(|reach| !reach.is_counted() && condition.handling != Handling::Unknown);
+        let open = String::from_iter(open.map(|reach| format!(". `{}` is unknown", reach.title)));
+        page += &format!("| `{}` | {handling} | {}{open} |\n", condition.names.replace(' ', "`, `"), condition.note);
+    }
+    assert_current("docs/failures.md", &page);
+}
+
 fn argument_row(argument: &Arg) -> String {
     let short = argument.get_short().map(|short| format!("`-{short}`, ")).unwrap_or_default();
     let help = argument.get_long_help().or(argument.get_help());

@@ -48,7 +48,7 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 impl ReadArgs {
     pub fn options(&self) -> ReadOptions {
         let Self { read_as: format, delimiter, header, multiline, skip_unreadable } = *self;
-        ReadOptions { format, delimiter, header, multiline, skip_unreadable }
+        ReadOptions { format, delimiter, header, multiline, skip_unreadable, whole_lines: false }
     }
 }
 

@@ -3,7 +3,9 @@
 mod applications;
 mod breaks;
 mod change;
+mod code;
 mod compare;
+mod conditions;
 mod cost;
 mod daily;
 mod failed_dev;

@@ -151,7 +151,7 @@ fn rdd_code_fails_where_it_collects_its_rows_and_is_unknown_far_past_dev() {
     let group = |name: &str, size: &str| of_recording(&format!("verdicts/lines.dev.zstd --job-group={name} {size}"));
     assert_eq!(group("collect", "--rows=10B")["verdict"], "fail");
     assert_eq!(group("collect", "--scale=3")["verdict"], "pass");
-    decisive(&group("count", "--rows=10B"), "RDD code");
+    decisive(&group("count", "--rows=10B"), "holds in memory");
 }
 
 #[test]

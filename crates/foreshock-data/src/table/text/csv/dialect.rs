@@ -34,6 +34,8 @@ pub(crate) struct Dialect {
     /// Whether it was taken for one column, though another delimiter would split most of its rows.
     pub could_be_split: bool,
     pub is_multiline: bool,
+    /// The file's first line, if each line is one value. The job may take it for a header.
+    pub first_whole_line: Option<Vec<u8>>,
     pub names: Vec<String>,
 }
 
@@ -48,6 +50,10 @@ impl Dialect {
             !is_binary(head),
             "it is not CSV text: it is binary, compressed under a plain name, or UTF-16 without a byte order mark"
         );
+        if options.whole_lines {
+            let first_whole_line = Some(head[..find_break(head).unwrap_or(head.len())].to_vec());
+            return Ok(Dialect { first_whole_line, names: vec!["value".into()], ..Dialect::default() });
+        }
         let declared = match head {
             [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] => Some(*delimiter),
             _ => None,

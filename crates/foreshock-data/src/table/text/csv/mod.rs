@@ -79,7 +79,7 @@ pub(in crate::table) fn read(
     let mut oddities = Oddities::default();
     let mut batch = Columns { builders: roots.iter().map(|_| BinaryBuilder::new()).collect(), rows: 0, bytes: 0 };
     let above = if part.bytes.start == 0 { dialect.preamble + usize::from(dialect.has_header) } else { 0 };
-    let has_no_header = !dialect.names.is_empty() && !dialect.has_header;
+    let has_no_header = !dialect.names.is_empty() && !dialect.has_header && dialect.first_whole_line.is_none();
     for (what, is_so) in [
         (NO_HEADER, has_no_header),
         (SECOND_HEADER, dialect.has_second_header),

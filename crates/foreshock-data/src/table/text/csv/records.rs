@@ -39,6 +39,10 @@ impl<'a, R: BufRead> Records<'a, R> {
         if !self.lines.advance()? {
             return Ok(None);
         }
+        if self.dialect.first_whole_line.is_some() {
+            record.push_field(self.lines.line());
+            return Ok(Some(Quotes::Sound));
+        }
         let (mut start, mut worst) = (0, Quotes::Sound);
         while start <= self.lines.line().len() && record.len() <= MOST_COLUMNS {
             let end = if self.lines.line().get(start) == Some(&b'"') {

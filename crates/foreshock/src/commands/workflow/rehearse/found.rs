@@ -88,6 +88,10 @@ impl Read {
         match &*self.format {
             "delta" | "iceberg" => {}
             "json" if is_on("multiline") => bail!("JSON over several lines cannot be sampled"),
+            "text" if is_on("wholetext") || self.options.contains_key("linesep") => {
+                bail!("text that is not read by lines cannot be sampled")
+            }
+            "text" => return Ok(ReadOptions { format: Some(Format::Csv), whole_lines: true, ..reading }),
             other => reading.format = Some(other.parse().ok().with_context(|| format!("{other} cannot be sampled"))?),
         }
         if reading.format == Some(Format::Csv) {

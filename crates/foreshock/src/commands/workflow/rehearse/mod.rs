@@ -102,7 +102,12 @@ impl Rehearsal {
             let forecast = self.forecast(&self.passed_steps())?;
             let time = forecast.quantities.duration_s;
             output::note(format!("After {rows} rows, production's time is {}.", interval(Unit::Seconds, time)));
-            let wanted = forecast.unknowns.iter().filter(|unknown| unknown.is_decisive()).filter_map(|unknown| unknown.dev_rows).max();
+            let wanted = forecast
+                .unknowns
+                .iter()
+                .filter(|unknown| unknown.is_decisive())
+                .filter_map(|unknown| unknown.dev_rows)
+                .max();
             latest = Some(forecast);
             if time.p90 <= time.p10 * self.args.narrow && wanted.is_none() {
                 stop = Stop::Narrow;

@@ -37,7 +37,7 @@ enum Report {
         source: String,
     },
     Site(Site),
-Worker(foreshock_types::run::WorkerPeak),
+    Worker(foreshock_types::run::WorkerPeak),
     /// The action that began a query.
     Query {
         id: u64,
