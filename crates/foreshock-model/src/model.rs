@@ -165,8 +165,21 @@ impl Model {
         }
     }
 
+    /// Whether dev's tasks waited for so long that more executors would have come, had there been any.
+    fn was_refused_executors(&self) -> bool {
+        let summary = &self.dev.summary;
+        let queued = summary.stages.iter().filter(|stage| stage.tasks as f64 > 2.0 * f64::from(summary.slots));
+        queued.map(|stage| stage.duration_ms.seconds()).sum::<f64>() > crate::defaults::EXECUTOR_START_S
+    }
+
     pub(crate) fn scenario<'a>(&'a self, volume: &Volume, target: &'a Target) -> Result<Scenario<'a>, Error> {
         let mut platform = Platform::of_target(target, &self.dev.platform);
+        if platform.is_devs
+            && platform.dynamic.is_some_and(|dynamic| dynamic.max.is_none())
+            && self.was_refused_executors()
+        {
+            platform.executors = self.dev.platform.executors;
+        }
         if let Some(name) = target.hinted.iter().find(|name| self.program.tables.named(name).is_none()) {
             return Err(Error(format!(
                 "--hinted names {name}, but the job's inputs are {}",

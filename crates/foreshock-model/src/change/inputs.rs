@@ -72,6 +72,10 @@ impl Use {
     }
 
     fn likeness(&self, other: &Use) -> f64 {
+        // Nothing tells apart the files that RDD code reads.
+        if self.columns.is_empty() && other.columns.is_empty() {
+            return 1.0;
+        }
         let shared = self.columns.keys().filter(|name| other.columns.contains_key(*name)).count();
         shared as f64 / self.columns.len().min(other.columns.len()).max(2) as f64
     }
@@ -103,7 +107,9 @@ pub fn pair(dev: Side, production: Side, volume: &Volume) -> Vec<Option<usize>> 
         if places[place].is_some() || !table.is_input() || is_sized(table, dev.tables, volume) {
             continue;
         }
-        let left = (0..theirs.len()).filter(|other| theirs[*other].is_input() && !places.contains(&Some(*other)));
+        let is_like =
+            |other: &Table| other.is_input() && (!dev.uses[place].columns.is_empty() || other.format == table.format);
+        let left = (0..theirs.len()).filter(|other| is_like(&theirs[*other]) && !places.contains(&Some(*other)));
         let alike = left.map(|other| (dev.uses[place].likeness(&production.uses[other]), other));
         let best = alike.filter(|(likeness, _)| *likeness > ALIKE_SHARE).max_by(|a, b| a.0.total_cmp(&b.0));
         places[place] = best.map(|(_, other)| other);

@@ -47,7 +47,7 @@ fn of_step(model: &Model, step: Option<usize>) -> impl Iterator<Item = (usize, &
 fn work(stage: &Stage, names: &HashMap<Id, Names>) -> Vec<Id> {
     let operators = stage.nodes.iter().filter_map(|node| names.get(&node.op.identity));
     let mut ids: Vec<Id> = operators.flat_map(|names| [names.kind, names.own]).collect();
-    ids.push(if stage.code.is_some() { stage.key } else { hash(stage.sink.name(), []) });
+    ids.push(stage.code.as_ref().map_or(hash(stage.sink.name(), []), |code| code.version));
     ids.sort_unstable();
     ids
 }

@@ -10,9 +10,8 @@ use super::knowledge::counterparts;
 use super::outline::{Names, Outline, is_work, limit_text};
 use super::steps::{Pair, times};
 use crate::calibrate::Recording;
-use crate::defaults::USUAL_FILE_BYTES;
 use crate::identity::Id;
-use crate::ir::{Code, Measured, Node, Reads, Step, Table, Tables};
+use crate::ir::{Code, Node, Reads, Step, Table, Tables};
 use crate::planner::{DevPlan, Hint};
 use crate::program::Program;
 

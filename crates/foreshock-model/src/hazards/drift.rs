@@ -9,7 +9,7 @@ use foreshock_types::plan::{PythonKind, Scan};
 use foreshock_types::{ColumnProfile, DataType, Expr, FailureKind, Operator, Place, Rows, TableProfile};
 
 use super::{Check, hazard};
-use crate::functions::{MICROS_A_DAY, is_udf};
+use crate::functions::is_udf;
 use crate::ir::{Node, Source};
 use crate::statistics::Column;
 

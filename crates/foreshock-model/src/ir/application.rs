@@ -6,14 +6,13 @@ use std::rc::Rc;
 use foreshock_types::plan::LimitKind;
 use foreshock_types::run::JoinHint;
 use foreshock_types::usage::{Computations, Risk};
-use foreshock_types::{Expr, Operator, Place, Query, Run, Settings, Stage, Task};
+use foreshock_types::{Expr, Operator, Place, Query, Run, Settings, Stage};
 
 use super::catalog::Catalog;
 use super::code::{Code, Files};
 use super::import::Importer;
 use super::stream::Stream;
-use super::{Loop, Measured, Node, Table, Tables};
-use crate::identity::{Id, hash};
+use super::{Loop, Node, Tables};
 use crate::request::Reading;
 
 /// Actions that bring a query's rows to the driver.

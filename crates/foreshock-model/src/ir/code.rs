@@ -107,7 +107,7 @@ pub struct Law {
 impl Code {
     /// What it does, with what it keeps and what it finds kept. Unlike its key, this shows a `cache` that was added.
     pub fn version(&self) -> Id {
-        hash("", [self.key, self.finds.len() as u64, self.fills.len() as u64])
+        hash(&self.label, [self.key, self.finds.len() as u64, self.fills.len() as u64])
     }
 
     /// What one task works on. Python's shuffles are of batches, so only their bytes tell.

@@ -56,7 +56,8 @@ impl Groups {
             fit.most = occupancy::domain(counted, rows).min(counted * counted);
             let columns = grouping.sets.iter().flat_map(|(keys, _)| &keys.columns);
             let exponent = columns.map(|column| guessed_exponent(&column.data_type, fit.most)).fold(0.0, f64::max);
-            return Groups { fit, task_fit: fit, count: blind, nearest: None, is_unique: false, exponent };
+            let is_unique = counted >= rows && !is_near(count(&fit), counted);
+            return Groups { fit, task_fit: fit, count: blind, nearest: None, is_unique, exponent };
         }
         // Where a profile counted this very key, it has shown already how its columns go together.
         let may_combine = !grouping.sets.iter().all(|(keys, _)| keys.is_profiled()) || rows >= LARGEST_CLUMP * counted;

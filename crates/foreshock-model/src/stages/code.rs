@@ -20,6 +20,8 @@ const UNROLLING: f64 = 1.5;
 #[derive(Clone, Debug, Default)]
 pub struct Coded {
     pub shape: Shape,
+    /// As [`Code::version`].
+    pub version: u64,
     /// The data set that it reads.
     pub reads: Option<usize>,
     /// As [`Code::task_input`].
@@ -172,6 +174,7 @@ impl Builder<'_> {
             signatures: vec![code.key],
             code: Some(Coded {
                 shape: code.shape,
+                version: code.version(),
                 reads,
                 task_input: code.task_input() * growth,
                 results: (results, code.results.is_known),

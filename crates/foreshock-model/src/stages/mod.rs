@@ -19,7 +19,7 @@ use std::collections::{HashMap, HashSet};
 use foreshock_types::plan::{Exchange, Partitioning};
 use foreshock_types::{Operator, Place};
 
-pub use self::code::{Coded, Overflow};
+pub use self::code::Coded;
 pub use self::data_sets::keep_contents;
 pub use self::dev_stage::{DevStage, Worker};
 pub use self::label::at;

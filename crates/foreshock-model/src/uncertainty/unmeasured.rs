@@ -8,7 +8,7 @@ use foreshock_types::{DataType, Expr, Operator};
 use super::Danger;
 use super::rests::{keys, origins};
 use super::words::{Words, columns, listed, operator};
-use crate::defaults::{DOCUMENT_BYTES, LEAST_COST_SHARE, UNMETERED_GROWTH};
+use crate::defaults::DOCUMENT_BYTES;
 use crate::functions::evaluate;
 use crate::hazards::{Query, earliest_written, limit_of, udf_arguments};
 use crate::ir::{Node, Purpose};

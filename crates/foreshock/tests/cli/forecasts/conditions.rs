@@ -19,7 +19,7 @@ fn examples(version: &str) -> Vec<(String, Value, [String; 2])> {
     });
     let verdicts = |name: &str| {
         forecasts.each_ref().map(|all| {
-            let group = all["groups"].as_array().unwrap().iter().find(|group| group["name"] == name).unwrap();
+            let group = all["job_groups"].as_array().unwrap().iter().find(|group| group["job_group"] == name).unwrap();
             group["verdict"].as_str().unwrap().to_owned()
         })
     };
