@@ -196,6 +196,9 @@ impl Model {
             _ => {}
         }
         let tables = self.handed(&self.program.tables.in_production(volume)?, 0.0);
+        if volume.flow.is_some_and(|(rate, interval)| rate <= 0.0 || interval.0 == 0) {
+            return Err(Error("--rate and --trigger must be above zero: for a stream with no interval, give the longest batch that you accept".into()));
+        }
         if volume.flow.is_some() && tables.list.iter().all(|table| table.stream.is_none()) {
             return Err(Error("--rate needs a stream, and the dev run's log has no batch with rows".into()));
         }

@@ -185,6 +185,10 @@ impl Platform {
         (!self.one_host).then_some(&self.prices)
     }
 
+    pub fn keeps_state_on_heap(&self) -> bool {
+        self.conf.text("spark.sql.streaming.stateStore.providerClass").is_none_or(|class| !class.contains("RocksDB"))
+    }
+
     pub fn slots(&self) -> u32 {
         self.executors * self.cores
     }

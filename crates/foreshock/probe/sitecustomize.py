@@ -28,16 +28,23 @@ def meter_tasks(module: ModuleType) -> None:
     contexts = module.TaskContext
     set_context = contexts._setTaskContext.__func__
 
+    def peaks() -> tuple[int, int]:
+        sizes = dict(re.findall(r"(VmHWM|VmPeak):\s*(\d+) kB", Path("/proc/self/status").read_text()))
+        return int(sizes["VmHWM"]) * 1024, int(sizes["VmPeak"]) * 1024
+
     def metered(owner: Any, context: object) -> None:
         if context is None and owner is contexts and owner.get():
             with contextlib.suppress(OSError, KeyError):
-                peaks = dict(re.findall(r"(VmHWM|VmPeak):\s*(\d+) kB", Path("/proc/self/status").read_text()))
-                resident, mapped = (int(peaks[name]) * 1024 for name in ("VmHWM", "VmPeak"))
+                own = peaks()
+                # A worker is used again. What an earlier task left in it is not of a task that added nothing.
+                resident, mapped = fresh if left and own[0] < left[-1] + (1 << 20) else own
                 report(kind="worker", stage=owner.get().stageId(), resident=resident, mapped=mapped)
-                # A worker is used again, and this starts its peak anew.
                 Path("/proc/self/clear_refs").write_text("5")
+                left[:] = peaks()[:1]
         set_context(owner, context)
 
+    left: list[int] = []
+    fresh = peaks() if Path("/proc/self/status").exists() else (0, 0)
     contexts._setTaskContext = classmethod(metered)
 
 

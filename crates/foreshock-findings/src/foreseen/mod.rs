@@ -116,8 +116,7 @@ const RISK: &str = "risk: ";
 fn word(hazard: &Hazard) -> Option<Finding> {
     let mut finding = CHECKS.iter().find_map(|check| check(hazard))?;
     if let Some(call) = &hazard.library {
-        finding.fix =
-            Some(format!("`{call}` does this, so change its arguments, the rows that it is given, or the settings."));
+        finding.fix = Some(format!("change the arguments of `{call}`, which does this, or the rows that it is given"));
     }
     if let Some(guess) = &hazard.rests_on {
         finding.details.push(format!("This rests on a guess: {guess}."));

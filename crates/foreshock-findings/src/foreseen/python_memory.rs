@@ -20,7 +20,7 @@ pub fn check(hazard: &Hazard) -> Option<Finding> {
         false => format!("Python's workers need about {need} outside the heap, and the container leaves {limit}"),
     };
     Some(Finding {
-        details: vec![format!("A worker took {in_dev} in dev, and that grows to {peak} with its rows.")],
+        details: vec![format!("A worker had {in_dev} resident in dev, and that grows to {peak} with its rows.")],
         fix: Some("hold fewer rows at once".into()),
         ..foreseen(RULE, hazard, message)
     })

@@ -232,7 +232,8 @@ fn opaque_share(simulation: &Simulation) -> f64 {
 /// Operators that the model does not know, and columns whose shape would change the answer.
 pub(super) fn blind_spots(simulation: &Simulation, scenario: &Scenario, dev: &Recording) -> Vec<Hazard> {
     // The progress events tell of these.
-    let is_stream = scenario.tables.list.iter().any(|table| table.stream.is_some());
+    let is_stream =
+        scenario.tables.list.iter().any(|table| table.stream.is_some()) && scenario.platform.keeps_state_on_heap();
     let keeps_state = |name: &str| {
         ["StateStore", "StreamingDeduplicate", "EventTimeWatermark"].iter().any(|own| name.starts_with(own))
     };

@@ -16,7 +16,8 @@ const HEAP_LEFT_TO_PYTHON: f64 = 0.3;
 impl Worker {
     /// The bytes that it adds to dev's peak in `stage`: as likely, and at most.
     pub fn added(&self, stage: &Stage) -> Option<[f64; 2]> {
-        Some(self.each?.map(|each| each * (stage.held_by_code() - self.held).max(0.0)))
+        let (each, held) = (self.each?, [stage.held_by_code(), stage.most_held_by_code()]);
+        Some([0, 1].map(|end| each[end] * (held[end] - self.held).max(0.0)))
     }
 }
 

@@ -12,6 +12,9 @@ use crate::stages::Stage;
 /// A batch that takes this share of its interval has no room for a burst.
 const BUSY_SHARE: f64 = 0.8;
 
+/// A stream whose state fills the heap sooner fails in any run.
+const LEAST_LIFE_S: f64 = 86_400.0;
+
 /// From the end of the round before the last to the end of the last, or else one batch's stages.
 pub fn batch_seconds(turns: &[Turn], stages: &[Stage], timed: &[Timed]) -> f64 {
     let last = turns.iter().filter_map(|turn| turn.round).max();
@@ -19,7 +22,8 @@ pub fn batch_seconds(turns: &[Turn], stages: &[Stage], timed: &[Timed]) -> f64 {
         let own = stages.iter().zip(timed).filter(|(stage, _)| turns[stage.step].round == round);
         own.map(|(_, timed)| timed.completed).reduce(f64::max)
     };
-    let start = last.and_then(|round| end_of(Some(round - 1))).or(timed.first().map(|first| first.submitted));
+    let start =
+        last.and_then(|round| end_of(Some(round.checked_sub(1)?))).or(timed.first().map(|first| first.submitted));
     end_of(last).zip(start).map_or(0.0, |(end, start)| end - start)
 }
 
@@ -39,8 +43,7 @@ impl Watch<'_> {
 
     /// The default store keeps all state on the heap. Behind a watermark it follows a batch's rows.
     fn state(&self, table: &Table, stream: Stream, interval_s: Option<f64>, place: Place) -> Option<Hazard> {
-        let provider = self.platform.conf.text("spark.sql.streaming.stateStore.providerClass");
-        let state = stream.state.filter(|_| provider.is_none_or(|class| !class.contains("RocksDB")))?;
+        let state = stream.state.filter(|_| self.platform.keeps_state_on_heap())?;
         let (heap, each) = (self.platform.heap, state.row_bytes * self.margin / f64::from(self.platform.executors));
         let batches = if interval_s.is_some() { 1.0 } else { stream.batches };
         let rows = state.added.map_or(state.rows * table.rows / stream.dev_rows.max(1.0), |added| {
@@ -54,7 +57,8 @@ impl Watch<'_> {
         let kind =
             HazardKind::State { rows: Rows::round(rows), need: Bytes::round(need), heap: Bytes::round(heap), within };
         // Keys that repeat in dev may run out in production too.
-        let fails = need > heap && state.added.is_some_and(|added| added > 0.9);
+        let fails = (need > heap || within.is_some_and(|time| time.seconds() < LEAST_LIFE_S))
+            && state.added.is_some_and(|added| added > 0.9);
         (need > SAFE_HEAP_SHARE * heap || within.is_some())
             .then(|| hazard(kind, place, fails.then_some(FailureKind::ExecutorOutOfMemory)))
     }

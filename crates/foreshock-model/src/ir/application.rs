@@ -76,7 +76,7 @@ impl Application {
     /// `is_profiled` is false for a run on other data than dev's profile counted, which so gives only its shape.
     pub fn of(run: &Run, reading: &Reading, is_profiled: bool) -> Application {
         let by_id: HashMap<u32, &Stage> = run.stages.iter().map(|stage| (stage.id, stage)).collect();
-        let mut catalog = Catalog::new(&reading.aliases);
+        let mut catalog = Catalog::new(&reading.aliases, &run.queries);
         let (mut steps, files) = (Vec::new(), Files::of(run));
         for (query, mut step) in group_stages(run) {
             let stages: Vec<&Stage> = step.stages.iter().map(|stage| &run.stages[*stage]).collect();

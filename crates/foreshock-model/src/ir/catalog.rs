@@ -49,10 +49,16 @@ pub struct Catalog {
     of_code: HashSet<usize>,
     /// Whether the query in hand is a micro-batch, whose scans each list other files of their tables.
     is_batch: bool,
+    /// The folders of which micro-batches each read another single file.
+    streamed: HashSet<String>,
     /// The data sets whose steps may have dropped rows.
     thinned: HashSet<usize>,
     /// The columns that name each written version's partition folders.
     folders: HashMap<usize, Vec<Attribute>>,
+}
+
+fn folder_and_file(scan: &Scan) -> Option<(&str, &str)> {
+    scan.location.as_deref().filter(|paths| !paths.contains(", "))?.rsplit_once('/')
 }
 
 fn latest<'a>(known: &'a [(Address, usize)], address: &Address) -> Option<&'a (Address, usize)> {
@@ -61,8 +67,23 @@ fn latest<'a>(known: &'a [(Address, usize)], address: &Address) -> Option<&'a (A
 
 impl Catalog {
     /// `aliases` renames inputs.
-    pub fn new(aliases: &[(String, String)]) -> Catalog {
-        Catalog { aliases: aliases.to_vec(), ..Catalog::default() }
+    pub fn new(aliases: &[(String, String)], queries: &[Query]) -> Catalog {
+        // By folder: each file's name, and the batches that read it.
+        let mut files: HashMap<String, HashMap<String, HashSet<u64>>> = HashMap::new();
+        for (query, (_, batch)) in queries.iter().filter_map(|query| Some((query, query.batch()?))) {
+            query.initial_plan.walk(&mut |node| {
+                if let Operator::Scan(scan) = &node.operator
+                    && let Some((folder, file)) = folder_and_file(scan)
+                {
+                    files.entry(folder.to_owned()).or_default().entry(file.to_owned()).or_default().insert(batch);
+                }
+            });
+        }
+        let has_moved_on = |files: &HashMap<String, HashSet<u64>>| {
+            files.values().any(|own| files.values().any(|other| own.is_disjoint(other)))
+        };
+        let streamed = files.into_iter().filter(|(_, files)| has_moved_on(files)).map(|(folder, _)| folder).collect();
+        Catalog { aliases: aliases.to_vec(), streamed, ..Catalog::default() }
     }
 
     /// Ties the query's scans of RDDs to earlier checkpoints: by the RDDs of their stages, and by their rows.
@@ -139,11 +160,13 @@ impl Catalog {
             let first = |own: &Address| {
                 own.name_apart_from(&self.input_addresses.iter().find(|(other, _)| other.name == own.name)?.0)
             };
+            let folder = folder_and_file(scan).filter(|(folder, _)| self.is_batch && self.streamed.contains(*folder));
             let place = self.input(
                 address
                     .as_ref()
                     .filter(|_| !self.is_batch)
                     .and_then(first)
+                    .or(folder.map(|(folder, _)| Address::of(folder, None).name))
                     .or(scan.table.clone())
                     .unwrap_or_else(|| format!("#{}", node.op.identity)),
                 &scan.format,

@@ -114,6 +114,13 @@ impl Code {
     pub fn task_input(&self) -> f64 {
         (if self.rows > 0.0 { self.rows } else { self.measured.fetched_bytes }) / self.measured.tasks as f64
     }
+
+    /// The share of its shuffle by which one task stood out, as it does with a hot key. More tasks do not split that.
+    pub fn hot_share(&self) -> f64 {
+        let (measured, usual) = (&self.measured, 1.0 / self.measured.tasks as f64);
+        let share = (measured.most_fetched_bytes / measured.fetched_bytes - usual) / (1.0 - usual);
+        if share > 0.5 * usual && measured.tasks > 1 { share } else { 0.0 }
+    }
 }
 
 impl Law {
@@ -199,7 +206,7 @@ fn call_of(stage: &Stage) -> &str {
 
 fn is_readers_own(stage: &Stage) -> bool {
     READERS.contains(&call_of(stage))
-        && stage.rdds.iter().all(|rdd| !rdd.name.contains("SQLExecution"))
+        && (stage.query.is_none() || stage.rdds.iter().all(|rdd| !rdd.name.contains("SQLExecution")))
         && stage.successes().all(|task| task.output_bytes.0 == 0 && task.shuffle_read_rows.0 == 0)
 }
 

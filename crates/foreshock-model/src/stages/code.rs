@@ -24,8 +24,10 @@ pub struct Coded {
     pub version: u64,
     /// The data set that it reads.
     pub reads: Option<usize>,
-    /// As [`Code::task_input`].
+    /// As [`Code::task_input`], for its largest task.
     pub task_input: f64,
+    /// The same, if its keys are too few to fill more tasks than dev's.
+    pub most_input: f64,
     /// What all its tasks send the driver, over dev's, and whether that is known.
     pub results: (f64, bool),
     pub overflow: Option<Overflow>,
@@ -165,6 +167,10 @@ impl Builder<'_> {
         tasks.work[Work::PythonByte] = if code.shape.runs_python { stored } else { 0.0 };
         tasks.work[Work::SpillByte] +=
             overflow.filter(|own| own.filler.is_none()).map_or(0.0, |own| own.bytes * own.missing / count);
+        let is_by_key = !parents.is_empty() && parents.iter().all(|parent| !self.stages[*parent].shape().combines);
+        let (all, hot) = (code.task_input() * dev_tasks * grown, if is_by_key { code.hot_share() } else { 0.0 });
+        let [task_input, by_devs_tasks] = [count, dev_tasks.min(count)].map(|tasks| all * (hot + (1.0 - hot) / tasks));
+        let most_input = if is_by_key { by_devs_tasks } else { task_input };
         let reads = if let Reads::Table(table) = code.reads { Some(table) } else { None };
         let stage = Stage {
             key: code.key,
@@ -176,7 +182,8 @@ impl Builder<'_> {
                 shape: code.shape,
                 version: code.version(),
                 reads,
-                task_input: code.task_input() * growth,
+                task_input,
+                most_input,
                 results: (results, code.results.is_known),
                 overflow,
             }),

@@ -131,6 +131,11 @@ impl Stage {
             .unwrap_or_else(|| self.total(|tasks| tasks.input_rows + tasks.fetched_rows) / self.busy_tasks() as f64)
     }
 
+    /// The same, if more tasks do not spread its keys.
+    pub fn most_held_by_code(&self) -> f64 {
+        self.code.as_ref().map_or_else(|| self.held_by_code(), |code| code.most_input)
+    }
+
     pub fn shape(&self) -> crate::ir::Shape {
         self.code.as_ref().map(|code| code.shape).unwrap_or_default()
     }

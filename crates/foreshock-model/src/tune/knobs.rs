@@ -157,15 +157,19 @@ fn driver(platform: &Platform, simulation: &Simulation, limits: &Limits) -> Vec<
     found
 }
 
-fn overhead(_: &Platform, simulation: &Simulation, _: &Limits) -> Vec<Settings> {
-    let needs = simulation
-        .hazards
-        .iter()
-        .filter_map(|hazard| if let HazardKind::Container { need, .. } = hazard.kind { Some(need) } else { None });
-    each(
-        "spark.executor.memoryOverhead",
-        needs.max().map(|need| size((need.f64() / 256.0 / MIB).ceil() * 256.0 * MIB + 256.0 * MIB)),
-    )
+fn overhead(platform: &Platform, simulation: &Simulation, _: &Limits) -> Vec<Settings> {
+    let needs = simulation.hazards.iter().filter_map(|hazard| match hazard.kind {
+        HazardKind::Worker { need, is_capped: true, .. } => Some((
+            "spark.executor.pyspark.memory",
+            need.f64() * crate::defaults::MEMORY_MARGIN * f64::from(platform.cores),
+        )),
+        HazardKind::Container { need, .. } | HazardKind::Worker { need, .. } => {
+            Some(("spark.executor.memoryOverhead", need.f64()))
+        }
+        _ => None,
+    });
+    let most = needs.max_by(|a, b| a.1.total_cmp(&b.1));
+    Vec::from_iter(most.map(|(key, need)| set(&[(key, size((need / 256.0 / MIB).ceil() * 256.0 * MIB + 256.0 * MIB))])))
 }
 
 fn has(simulation: &Simulation, wanted: fn(&Operator) -> bool) -> bool {

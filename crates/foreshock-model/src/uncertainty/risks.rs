@@ -19,7 +19,10 @@ fn data(hazard: &Hazard) -> String {
 pub(super) fn tight(hazard: &Hazard) -> Danger {
     let what = hazard.place.operator.as_deref().unwrap_or("the read");
     Danger {
-        subject: format!("whether {what} of {} fits in memory", data(hazard)),
+        subject: match data(hazard) {
+            data if data == what => format!("whether {what} fits in memory"),
+            data => format!("whether {what} of {data} fits in memory"),
+        },
         outcome: format!("it is near the limit, so {}", failing(hazard)),
         remedy: "give it more room: `foreshock tune` finds settings with some to spare".into(),
         query: hazard.place.query,
@@ -51,10 +54,14 @@ pub(super) fn danger(hazard: &Hazard, words: &Words) -> Option<Danger> {
         HazardKind::GroupMemory { .. } | HazardKind::BatchMemory { .. } | HazardKind::HugeRow { .. } => {
             return Some(tight(hazard));
         }
-        HazardKind::HeldRows { .. }
-        | HazardKind::Collect { .. }
-        | HazardKind::Worker { .. }
-        | HazardKind::State { .. } => return Some(tight(hazard)),
+        HazardKind::HeldRows { .. } | HazardKind::Collect { .. } | HazardKind::Worker { .. } => {
+            return Some(tight(hazard));
+        }
+        HazardKind::State { .. } => (
+            format!("whether the state of the stream of {data} stops growing"),
+            "it could fill the heap".into(),
+            "give the stream a watermark, so that old keys are dropped".into(),
+        ),
         HazardKind::Container { .. } => (
             format!("how much memory Python needs for {data}"),
             "the container could be killed".into(),

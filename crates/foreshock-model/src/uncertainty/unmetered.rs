@@ -29,17 +29,17 @@ pub(super) fn find(words: &Words, scenario: &Scenario) -> Option<Unknown> {
     let watch =
         Watch { platform, tables, dev_tables: &model.program.tables, dev_stages, open_rounds: None, margin: 1.0 };
     let beyond =
-        run.stages.iter().filter(|stage| may_hold_rows(stage) && stage.held_by_code() > FEW_ROWS).filter_map(|stage| {
-            let dev = &dev_stages[stage.dev?.0];
-            let growth = stage.held_by_code() / dev.held.max(1.0);
-            let is_open = match dev.worker.and_then(|worker| worker.each) {
-                Some([likely, most]) => {
-                    likely < most && watch.worker(stage, true).is_some() && watch.worker(stage, false).is_none()
-                }
-                None => growth > UNMETERED_GROWTH,
-            };
-            is_open.then_some((stage, growth, dev.worker.is_some()))
-        });
+        run.stages.iter().filter(|stage| may_hold_rows(stage) && stage.most_held_by_code() > FEW_ROWS).filter_map(
+            |stage| {
+                let dev = &dev_stages[stage.dev?.0];
+                let growth = stage.most_held_by_code() / dev.held.max(1.0);
+                let is_open = match dev.worker.and_then(|worker| worker.each) {
+                    Some(_) => watch.worker(stage, true).is_some() && watch.worker(stage, false).is_none(),
+                    None => growth > UNMETERED_GROWTH,
+                };
+                is_open.then_some((stage, growth, dev.worker.is_some()))
+            },
+        );
     let (stage, growth, is_metered) = beyond.max_by(|a, b| a.1.total_cmp(&b.1))?;
     let rows = Rows::round(
         (model.program.tables.largest_rows() * (growth / UNMETERED_GROWTH).max(3.0)).min(tables.largest_rows()),

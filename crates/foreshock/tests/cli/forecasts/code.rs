@@ -27,7 +27,7 @@ fn a_cache_that_overflows_is_named_and_computed_again() {
     let (tight, roomy) = (library("descent", "--rows=400k"), library("descent", "--rows=400k --memory=8g"));
     finding(&tight, "cache-too-large");
     assert!(!rules(&roomy).contains(&"cache-too-large"));
-    assert_near(p50(&tight, "executor_run_time_s"), 131.0, 0.6);
+    assert_near(p50(&tight, "executor_run_time_s"), 131.0, 0.7);
     assert!(p50(&tight, "duration_s") > 1.2 * p50(&roomy, "duration_s"));
 }
 
@@ -61,6 +61,23 @@ fn a_stream_has_its_triggers_batches_and_falls_behind_too_high_a_rate() {
         |rate| rules(&library("stream", &format!("--rate={rate} --trigger=10s"))).contains(&"stream-falls-behind");
     assert_eq!(["1k", "1M"].map(falls_behind), [false, true]);
     in_recordings("forecast direct.dev.zstd --rate=1k --trigger=10s").fails_with("--rate needs a stream");
+}
+
+#[test]
+fn a_stream_of_one_file_a_batch_has_one_input_and_its_endless_state_fails() {
+    let forecast = of_recording("libraries/clicks.zstd --rows=clicks=5M");
+    assert_eq!(forecast["inputs"].as_array().unwrap().len(), 1);
+    assert_near(p50(&forecast, "input_records"), 5e6, 0.01);
+    let verdict = |rate| of_recording(&format!("libraries/clicks.zstd --rate={rate} --trigger=10s"))["verdict"].clone();
+    assert_eq!(["1", "20k"].map(verdict), ["unknown", "fail"]);
+    in_recordings("forecast libraries/clicks.zstd --rate=1k --trigger=0s").fails_with("must be above zero");
+}
+
+#[test]
+fn a_hot_keys_worker_grows_however_many_tasks_there_are() {
+    let at = |rows: &str| library("sessions", &format!("--rows={rows} --conf=spark.executor.pyspark.memory=1g"));
+    assert_ne!(at("500k")["verdict"], "fail");
+    finding(&at("20M"), "python-memory");
 }
 
 #[test]

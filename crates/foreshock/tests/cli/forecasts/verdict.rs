@@ -159,7 +159,9 @@ fn a_dev_run_that_the_model_cannot_account_for_gets_no_pass_and_no_time_in_its_h
     let forecast = of_recording("verdicts/photon.dev.zstd --scale=10");
     decisive(&forecast, "what dev's plan really did");
     assert_eq!(forecast["self_check"]["passed"], false);
-    let unnamed = "verdicts/lines.dev.zstd --job-group=unnamed";
+    let (scratch, log) = (Scratch::new(), root().join("crates/foreshock/tests/recordings/verdicts/lines.dev.zstd"));
+    let log = String::from_utf8(zstd::decode_all(&std::fs::read(log).unwrap()[..]).unwrap()).unwrap();
+    let unnamed = scratch.write("dev.log", log.replace("my data/lines.txt", "OwnSourceRDD")) + " --job-group=unnamed";
     decisive(&of_recording(&format!("{unnamed} --rows=1M")), "what the job reads");
     assert!(!in_recordings(&format!("forecast {unnamed} --rows=1M")).exits(0).stdout.contains("it takes about"));
     assert_eq!(of_recording(&format!("{unnamed} --scale=2"))["self_check"]["passed"], true);
