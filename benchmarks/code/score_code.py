@@ -16,7 +16,9 @@ MIB = 1 << 20
 
 
 def ask(folder: Path, *words: str) -> Any:
-    done = subprocess.run([Path(sys.argv[1]).resolve(), *words, "--format=json"], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [Path(sys.argv[1]).resolve(), *words, "--format=json"], cwd=folder, capture_output=True, text=True
+    )
     if done.returncode > 1:
         sys.exit(done.stderr)
     return json.loads(done.stdout)

@@ -1,4 +1,4 @@
-"""For Spark's error conditions: a query on a table `t`, a value of its column `v` that passes, and one that does not."""
+"""For each error condition: a query on a table `t`, a value of its column `v` that passes, and one that does not."""
 
 from typing import NamedTuple
 

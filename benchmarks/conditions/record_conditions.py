@@ -51,7 +51,7 @@ def raised(spark: Any, sql: str) -> list[str] | None:
         result = spark.sql(sql)
         if sql.startswith("select"):
             result.write.format("noop").mode("overwrite").save()
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         return sorted(set(re.findall(r"\[([A-Z][A-Z_\d]+)[.\]]", str(error))))
     return None
 
@@ -59,7 +59,9 @@ def raised(spark: Any, sql: str) -> list[str] | None:
 def run_all(folder: Path, size: str, names: list[str]) -> dict[str, list[str] | None]:
     own = {"spark.eventLog.enabled": size == "dev", "spark.eventLog.dir": folder / "events"}
     settings = SETTINGS | own | {"spark.sql.warehouse.dir": folder / "warehouse" / size}
-    spark = SparkSession.builder.appName("conditions").config(map={k: str(v) for k, v in settings.items()}).getOrCreate()
+    spark = (
+        SparkSession.builder.appName("conditions").config(map={k: str(v) for k, v in settings.items()}).getOrCreate()
+    )
     for table, kind in TARGETS.items():
         spark.sql(f"create table {table} (r {kind}) using parquet")
     outcomes = {}
@@ -85,11 +87,15 @@ def main() -> None:
         run_all(folder, "dev", names)
         errors = run_all(folder, "prod", names)
         outcomes = {name: {"condition": EXAMPLES[name].condition, "raised": errors[name]} for name in names}
-        (kept / "outcomes.json").write_text("{\n" + ",\n".join(json.dumps({k: v})[1:-1] for k, v in outcomes.items()) + "\n}\n")
+        (kept / "outcomes.json").write_text(
+            "{\n" + ",\n".join(json.dumps({k: v})[1:-1] for k, v in outcomes.items()) + "\n}\n"
+        )
         log = next((folder / "events").glob("[!.]*"))
         for size in ROWS:
             tables = [str(folder / size / name) for name in names]
-            subprocess.run([sys.argv[1], "profile", *tables, f"--for={log}", f"--output={folder / size}.json"], check=True)
+            subprocess.run(
+                [sys.argv[1], "profile", *tables, f"--for={log}", f"--output={folder / size}.json"], check=True
+            )
         local = {folder: "/scratch", Path(pyspark.__file__).parent: "/spark", Path(sys.prefix): "/venv", HERE: "/app"}
         for source, name in [(log, "dev.zstd"), *((folder / f"{size}.json", f"{size}.json") for size in ROWS)]:
             record.keep(source, kept / name, local)

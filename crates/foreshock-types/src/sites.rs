@@ -121,6 +121,8 @@ pub fn library_call(trace: &str) -> Option<String> {
     let own = calls.filter(|call| is_spark(call) || is_from_python && !LIBRARY_CLASS.is_match(call)).filter(is_telling);
     let (class, method) = own.last()?.rsplit_once('.')?;
     let method = method.trim_start_matches("$anonfun$").split('$').next()?;
+    // `Predictor.fit` calls each algorithm's own `train`.
+    let method = if method == "train" && trace.contains("Predictor.fit") { "fit" } else { method };
     Some(format!("{}.{method}", class.rsplit('.').next()?.split('$').next()?))
 }
 

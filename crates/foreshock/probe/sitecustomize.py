@@ -78,7 +78,11 @@ def tell_lines(module: ModuleType) -> None:
     module.JavaMember.__call__ = told
 
 
-CHANGES = {"pyspark.sql.connect.client.core": refuse_connect, "py4j.java_gateway": tell_lines, "pyspark.worker": meter_tasks}
+CHANGES = {
+    "pyspark.sql.connect.client.core": refuse_connect,
+    "py4j.java_gateway": tell_lines,
+    "pyspark.worker": meter_tasks,
+}
 
 
 class Watcher:

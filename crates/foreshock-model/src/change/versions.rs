@@ -29,6 +29,13 @@ pub struct Versions<'a> {
     pub hinted: &'a [String],
 }
 
+/// From the ids of dev's stages and persisted RDDs to those of production's that stand in their place.
+#[derive(Default)]
+struct Ids {
+    stages: HashMap<u32, u32>,
+    caches: HashMap<u32, u32>,
+}
+
 /// A step of the changed program.
 #[derive(Clone, Copy)]
 pub struct Origin {
@@ -112,7 +119,7 @@ impl Versions<'_> {
     /// `inputs` gives the places of dev's inputs among production's data sets. `slower` is production's machine over dev's.
     pub fn changed(&self, pairs: &[Pair], inputs: &[Option<usize>], slower: f64) -> Changed {
         let (production, dev) = (self.production, self.dev);
-        let (tables, places) = self.data_sets(pairs, inputs);
+        let ((tables, places), ids) = (self.data_sets(pairs, inputs), self.ids(pairs));
         let spans = times(pairs, &production.program.steps, &dev.program.steps, slower);
         let operators = || self.before.iter().flat_map(|outline| &outline.operators);
         let anywhere = operators().map(|(node, names)| ((names.whole, names.own), node.op.identity)).collect();
@@ -134,7 +141,7 @@ impl Versions<'_> {
                     // An unchanged step may fill the cache that this one reads.
                     let same_caches = outline.operators.iter().filter_map(cached);
                     let contents = same_caches.filter_map(|(whole, own)| Some((own, *caches.get(&whole)?))).collect();
-                    (self.devs_step(before, after, &places, &contents), self.devs_plan(before, after))
+                    (self.devs_step(before, after, &places, &contents, &ids), self.devs_plan(before, after))
                 }
                 (Some(before), after) => {
                     (self.productions_step(before, after, unused_id), production.program.plans[before].clone())
@@ -149,6 +156,20 @@ impl Versions<'_> {
         let main_loop = production.program.main_loop.filter(|_| is_in_place);
         let program = Program { steps, plans, tables, main_loop, ending_s: production.program.ending_s };
         Changed { program, origins, counterparts: all_counterparts }
+    }
+
+    fn ids(&self, pairs: &[Pair]) -> Ids {
+        let mut ids = Ids::default();
+        for (before, after) in pairs.iter().filter_map(|pair| pair.production().zip(pair.dev())) {
+            let mut theirs = Vec::from_iter(&self.production.program.steps[before].code);
+            for code in &self.dev.program.steps[after].code {
+                let Some(place) = theirs.iter().position(|other| other.version() == code.version()) else { continue };
+                let other = theirs.remove(place);
+                ids.stages.extend(code.measured.ids.iter().copied().zip(other.measured.ids.iter().copied()));
+                ids.caches.extend(code.fills.iter().zip(&other.fills).map(|(own, other)| (own.id, other.id)));
+            }
+        }
+        ids
     }
 
     /// Production's data sets and those that only dev makes, with the place of each of dev's among them.
@@ -190,7 +211,14 @@ impl Versions<'_> {
         step
     }
 
-    fn devs_step(&self, before: Option<usize>, after: usize, places: &[usize], contents: &HashMap<Id, Id>) -> Step {
+    fn devs_step(
+        &self,
+        before: Option<usize>,
+        after: usize,
+        places: &[usize],
+        contents: &HashMap<Id, Id>,
+        ids: &Ids,
+    ) -> Step {
         let mut step = self.dev.program.steps[after].clone();
         if let Some(query) = &mut step.query {
             self.move_plan(&mut query.planned, places, contents, false);
@@ -199,8 +227,20 @@ impl Versions<'_> {
         let mut theirs = Vec::from_iter(before.iter().flat_map(|before| &self.production.program.steps[*before].code));
         for code in &mut step.code {
             *code = match theirs.iter().position(|other| other.version() == code.version()) {
-                Some(place) => theirs.remove(place).clone(),
-                None => self.moved_code(code, places),
+                Some(place) => {
+                    // It reads what dev's does, which the change may have replaced.
+                    let (theirs, own) = (theirs.remove(place), self.moved_code(code, places, ids));
+                    let parents = if own.measured.parents.iter().any(|id| id & DEV_IDS != 0) { &own } else { theirs }
+                        .measured
+                        .parents
+                        .clone();
+                    Code {
+                        finds: own.finds,
+                        measured: crate::ir::Measured { parents, ..theirs.measured.clone() },
+                        ..theirs.clone()
+                    }
+                }
+                None => self.moved_code(code, places, ids),
             };
         }
         step.code.extend(theirs.into_iter().filter(|code| !is_work(code)).cloned());
@@ -244,19 +284,16 @@ impl Versions<'_> {
     }
 
     /// An RDD stage of dev's, among production's data sets and after all of production's own stages.
-    fn moved_code(&self, code: &Code, places: &[usize]) -> Code {
+    fn moved_code(&self, code: &Code, places: &[usize], ids: &Ids) -> Code {
         let (mut code, later) = (code.clone(), self.production.duration());
         if let Reads::Table(place) = &mut code.reads {
             *place = places[*place];
         }
         let (measured, fills) = (&mut code.measured, code.fills.iter_mut().map(|kept| &mut kept.id));
-        measured
-            .ids
-            .iter_mut()
-            .chain(&mut measured.parents)
-            .chain(&mut code.finds)
-            .chain(fills)
-            .for_each(|id| *id |= DEV_IDS);
+        let moved = |known: &HashMap<u32, u32>, id: &mut u32| *id = known.get(id).copied().unwrap_or(*id | DEV_IDS);
+        measured.ids.iter_mut().chain(&mut measured.parents).for_each(|id| moved(&ids.stages, id));
+        code.finds.iter_mut().chain(fills).for_each(|id| moved(&ids.caches, id));
+        code.is_moved = true;
         (measured.submitted, measured.completed) = (measured.submitted + later, measured.completed + later);
         code
     }

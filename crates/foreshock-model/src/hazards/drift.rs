@@ -77,11 +77,8 @@ impl Check<'_> {
             let mut twins = profile.columns.iter().filter(|other| other.name.eq_ignore_ascii_case(name));
             if let (Some(a), Some(b)) = (twins.next(), twins.next()) {
                 // `JsonInferSchema` takes two records for alike only if all their keys match, whatever their case.
-                let is_new = |own: &ColumnProfile| {
-                    !own.name.eq_ignore_ascii_case(name)
-                        && own.nulls.0 > 0
-                        && dev.is_some_and(|dev| lacks(dev, &own.name))
-                };
+                let sparse = profile.columns.iter().filter(|own| own.nulls.0 > 0).map(|own| &own.name);
+                let is_new = |own: &String| !own.eq_ignore_ascii_case(name) && dev.is_some_and(|dev| lacks(dev, own));
                 let is_inferred =
                     profile.format == "json" && node.op.table.is_some_and(|place| self.inferred.contains(&place));
                 let is_sensitive = self
@@ -89,7 +86,7 @@ impl Check<'_> {
                     .conf
                     .text("spark.sql.caseSensitive")
                     .is_some_and(|is| is.eq_ignore_ascii_case("true"));
-                let is_sure = is_inferred && profile.columns.iter().any(is_new);
+                let is_sure = is_inferred && sparse.chain(&profile.unmeasured).any(is_new);
                 return (!is_sensitive).then(|| (SchemaFault::Twins([a.name.clone(), b.name.clone()]), is_sure));
             }
             if !own.conflicting_types.is_empty() && has_types(profile) {

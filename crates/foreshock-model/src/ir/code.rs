@@ -51,6 +51,8 @@ pub struct Code {
     /// `spark.default.parallelism`, if that was set.
     pub parallelism: Option<u64>,
     pub measured: Measured,
+    /// Whether it was measured in dev, and stands among stages that production measured.
+    pub is_moved: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,7 +109,8 @@ pub struct Law {
 impl Code {
     /// What it does, with what it keeps and what it finds kept. Unlike its key, this shows a `cache` that was added.
     pub fn version(&self) -> Id {
-        hash(&self.label, [self.key, self.finds.len() as u64, self.fills.len() as u64])
+        let counts = [self.finds.len(), self.fills.len(), self.measured.parents.len(), self.shape.combines.into()];
+        hash(&self.label, counts.map(|count| count as u64).into_iter().chain([self.key]))
     }
 
     /// What one task works on. Python's shuffles are of batches, so only their bytes tell.
@@ -346,6 +349,7 @@ impl<'a> Lineage<'a> {
                 .settings
                 .get("spark.default.parallelism")
                 .and_then(|count| count.trim().parse().ok()),
+            is_moved: false,
             reads,
             finds,
             fills,
@@ -380,7 +384,8 @@ fn shuffle_prior(measured: &Measured, rows: f64, shape: Shape) -> Law {
     match () {
         () if measured.shuffled_rows <= measured.tasks as f64 && kept < 1.0 && !shape.runs_python => Law::CONSTANT,
         () if !shape.combines => Law::LINEAR,
-        () if shape.runs_python => Law { power: 0.5, is_known: false, ..Law::LINEAR },
+        // Python's batches hide how many keys were left.
+        () if shape.runs_python => Law { is_known: false, ..Law::LINEAR },
         () => {
             let (rows, keys) = (rows / measured.tasks as f64, measured.shuffled_rows / measured.tasks as f64);
             let doubled =

@@ -22,6 +22,7 @@ pub struct Coded {
     pub shape: Shape,
     /// As [`Code::version`].
     pub version: u64,
+    is_moved: bool,
     /// The data set that it reads.
     pub reads: Option<usize>,
     /// As [`Code::task_input`], for its largest task.
@@ -48,6 +49,7 @@ pub struct Overflow {
 pub struct Filled {
     stage: usize,
     growth: f64,
+    rows: f64,
     bytes: f64,
     uses_disk: bool,
 }
@@ -123,9 +125,20 @@ impl Builder<'_> {
                 .filter(|kept| kept.stage < self.stages.len()),
         );
         let (of_files, splits) = self.of_files(code);
-        let of_caches = found.iter().map(|kept| kept.growth).reduce(f64::max);
+        // Growth is from the run that measured a stage, so it does not carry over to a stage of another run.
+        let is_apart = |stage: usize| self.stages[stage].code.as_ref().is_some_and(|own| own.is_moved) != code.is_moved;
+        let of_cache = |kept: &Filled| if is_apart(kept.stage) { ratio(kept.rows, code.rows) } else { kept.growth };
+        let of_caches = found.iter().map(of_cache).reduce(f64::max);
         let read = of_caches.filter(|_| code.reads == Reads::Nothing).unwrap_or(of_files);
-        let fetched = self.fetch_growth(&parents);
+        let written: f64 = parents.iter().map(|parent| self.stages[*parent].total(|tasks| tasks.shuffled_bytes)).sum();
+        let is_mixed = code.is_moved || parents.iter().any(|parent| is_apart(*parent));
+        let fetched = if is_mixed { ratio(written, measured.fetched_bytes) } else { self.fetch_growth(&parents) };
+        // Its shuffle's writer is no stage of this program, so it grows like the largest input.
+        let fetched = if code.is_moved && parents.is_empty() {
+            ratio(self.tables().largest_rows(), code.source.rows)
+        } else {
+            fetched
+        };
         let count = match found.first() {
             _ if code.shape.coalesces == Some(true) => dev_tasks,
             Some(kept) if self.growth.get(&kept.stage).is_some_and(|own| own.2 == measured.tasks) => {
@@ -181,6 +194,7 @@ impl Builder<'_> {
             code: Some(Coded {
                 shape: code.shape,
                 version: code.version(),
+                is_moved: code.is_moved,
                 reads,
                 task_input,
                 most_input,
@@ -193,9 +207,18 @@ impl Builder<'_> {
             ..Stage::default()
         };
         let dev = self.dev_stage_for(stage.key, &stage.signatures);
-        let index = self.push(Stage { dev, ..stage });
+        let index = self.push_as(Stage { dev, ..stage }, Some(measured));
         let filled = code.fills.iter().map(|kept| {
-            (kept.id, Filled { stage: index, growth: grown, bytes: kept.bytes * grown, uses_disk: kept.uses_disk })
+            (
+                kept.id,
+                Filled {
+                    stage: index,
+                    growth: grown,
+                    rows: code.rows * grown,
+                    bytes: kept.bytes * grown,
+                    uses_disk: kept.uses_disk,
+                },
+            )
         });
         self.filled.extend(filled);
     }

@@ -240,9 +240,14 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn push(&mut self, mut stage: Stage) -> usize {
+    fn push(&mut self, stage: Stage) -> usize {
+        self.push_as(stage, None)
+    }
+
+    /// `own` is what a run measured of it, where that is known without its like in dev.
+    fn push_as(&mut self, mut stage: Stage, own: Option<&crate::ir::Measured>) -> usize {
         let (index, dev) = (self.stages.len(), self.same_in_dev(&stage));
-        if let Some(measured) = stage.measured.as_ref().or(dev.and_then(|dev| dev.measured.as_ref())) {
+        if let Some(measured) = own.or(stage.measured.as_ref()).or(dev.and_then(|dev| dev.measured.as_ref())) {
             self.by_real_id.extend(measured.ids.iter().map(|id| (*id, index)));
             let shuffled = stage.total(|tasks| tasks.output_rows);
             let growth =

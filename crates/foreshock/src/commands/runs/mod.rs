@@ -13,7 +13,7 @@ use super::Status;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show where a run's time went, and what is already wrong with it
-    Inspect(inspect::Args),
+    Inspect(Box<inspect::Args>),
     /// Show which of a cluster's applications overlapped, and its load by hour
     Cluster(cluster::Args),
     /// Show when growing jobs will spill, miss their deadlines and fail, the first to break first
