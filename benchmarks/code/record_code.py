@@ -1,4 +1,4 @@
-"""Rehearse each job of jobs.py and Jobs.scala, and then run it on all the rows. Do it on an idle machine.
+"""Rehearse each job of python_jobs.py and Jobs.scala, and then run it on all the rows. Do it on an idle machine.
 
 record_code.py --tool FORESHOCK --data DIR --spark 4.1.4=VENV
 """
@@ -84,7 +84,7 @@ def record_case(args: argparse.Namespace, name: str, scratch: Path) -> dict[str,
     env = {"PATH": f"{venv}/bin:/usr/bin:/bin", "HOME": str(args.data), "SPARK_LOCAL_IP": "127.0.0.1"}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "prod.conf").write_text(record.conf_text(CASES[name]))
-    job = ["--class=Jobs", args.data / "jobs.jar"] if name.startswith("scala") else [HERE / "jobs.py"]
+    job = ["--class=Jobs", args.data / "jobs.jar"] if name.startswith("scala") else [HERE / "python_jobs.py"]
     submit = ["spark-submit", f"--properties-file={folder}/prod.conf", "--conf=spark.ui.enabled=false"]
     job += [name, args.data / "tables", scratch / "output"]
     rehearse = [args.tool, "rehearse", f"--name={name}", f"--work-dir={args.data}/work", "--restart", "--format=json"]

@@ -11,7 +11,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE), str(HERE.parent / "accuracy")]
 
-import jobs  # noqa: E402
+import daily_jobs as jobs  # noqa: E402
 import record  # noqa: E402
 from suite import LAPTOP, ensure_table  # noqa: E402
 
@@ -23,7 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", required=True)
     args = record.parse_with_spark(parser)
-    args.suite, args.out = HERE / "jobs.py", HERE
+    args.suite, args.out = HERE / "daily_jobs.py", HERE
     (HERE / "runs").mkdir(exist_ok=True)
     (HERE / "prod.conf").write_text(record.conf_text(PRODUCTION))
     for dataset, conf, versions in [("dev", LAPTOP, jobs.IN_DEV), ("prod", PRODUCTION, jobs.PIPELINES)]:

@@ -14,7 +14,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE), str(HERE.parent / "accuracy")]
 
-import jobs  # noqa: E402
+import daily_jobs as jobs  # noqa: E402
 
 # A harmful change's fix, as the gate on that change gives it; and any fix by any command. The two runs of
 # `native-function` differ by less than one job's runs do, and it misses most.

@@ -65,7 +65,7 @@ static SHORT_FORM: LazyLock<Regex> =
 static LIBRARY_FILE: LazyLock<Regex> = LazyLock::new(|| {
     let python = r"^<|sitecustomize\.py$|/(site-packages|dist-packages|pyspark|pyspark\.zip|py4j|lib/python[\d.]+)/";
     regex(&format!(
-        r"{python}|^(\w*(MethodAccessorImpl|HandleAccessor|Future|FutureTask|Executor|Thread))\.(java|scala)$"
+        r"{python}|^(\w*(MethodAccessorImpl|HandleAccessor|Future|FutureTask|Executor|Thread)|SparkHadoopWriter|PythonRDD)\.(java|scala)$"
     ))
 });
 static LIBRARY_CLASS: LazyLock<Regex> = LazyLock::new(|| {

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.spark
 pyspark = pytest.importorskip("pyspark")
 
 

@@ -118,7 +118,7 @@ impl Links {
             .iter()
             .flat_map(|table| table.keys.iter().filter_map(|columns| key(&table.name, columns)))
             .collect();
-        let absent = tables.iter().filter(|table| usage.table(&table.name).is_none());
+        let absent = tables.iter().filter(|table| usage.table(&table.name).is_none() && !usage.tables.is_empty());
         warnings.extend(absent.map(|table| usage.describe_absence(&table.name) + ", so its joins may not match"));
         Ok(links)
     }

@@ -12,7 +12,11 @@ use crate::secrets::Secrets;
 fn redact(settings: Option<&mut Value>, secrets: &mut Secrets) {
     let Some(Value::Object(settings)) = settings else { return };
     let given = settings.iter().map(|(key, value)| (key.clone(), value.as_str().map(str::to_owned)));
-    for (key, value) in secrets.redact_settings(given.collect()) {
+    // A job's line of code is no setting, and its stage's name holds it too.
+    let is_call = |(key, value): &(String, Option<String>)| {
+        key == "callSite.short" && value.as_deref().and_then(foreshock_types::Location::of_call).is_some()
+    };
+    for (key, value) in secrets.redact_settings(given.filter(|setting| !is_call(setting)).collect()) {
         settings[&key] = value.into();
     }
 }

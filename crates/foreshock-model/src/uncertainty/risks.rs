@@ -39,8 +39,9 @@ fn may_be_hinted(hazard: &Hazard, words: &Words) -> bool {
 /// A reader that passed over such records in dev is not in FAILFAST mode.
 fn has_passed_malformed_records(hazard: &Hazard, words: &Words) -> bool {
     let table = hazard.place.table.as_ref().and_then(|name| words.model.program.tables.named(name));
-    let profile =
-        table.filter(|table| table.counted && table.cut_rows.is_none()).and_then(|table| table.profile.as_ref());
+    let profile = table
+        .filter(|table| table.counted && table.cut_rows.is_none())
+        .and_then(|table| table.profile.as_ref().filter(|own| table.dev_rows >= own.rows.f64()));
     let dev = &words.model.dev;
     !dev.is_planned
         && dev.summary.failure.is_none()

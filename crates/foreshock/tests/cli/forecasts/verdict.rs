@@ -147,6 +147,30 @@ fn rows_held_as_objects_fail_a_small_heap_and_not_a_large_one() {
 }
 
 #[test]
+fn a_json_key_in_two_cases_fails_the_inferred_schema_unless_case_matters() {
+    assert_eq!(profiled("key_case", "")["verdict"], "fail");
+    assert_ne!(profiled("key_case", "--conf=spark.sql.caseSensitive=true")["verdict"], "fail");
+}
+
+#[test]
+fn a_reader_that_passed_malformed_records_in_dev_is_not_failfast() {
+    let scratch = Scratch::new();
+    let [dev, prod] = ["dev", "prod"].map(|side| {
+        let file = root().join(format!("crates/foreshock/tests/recordings/verdicts/key_case.{side}.json"));
+        let mut profile: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        profile["tables"][0]["malformed"] = 3.into();
+        scratch.write(side, profile.to_string())
+    });
+    let with = |dev: &str| {
+        of_recording(&format!(
+            "verdicts/key_case.dev.zstd --dev-profile={dev} --prod-profile={prod} --conf=spark.sql.caseSensitive=true"
+        ))
+    };
+    decisive(&with("verdicts/key_case.dev.json"), "the mode in which");
+    assert_eq!(with(&dev)["verdict"], "pass");
+}
+
+#[test]
 fn rdd_code_fails_where_it_collects_its_rows_and_is_unknown_far_past_dev() {
     let group = |name: &str, size: &str| of_recording(&format!("verdicts/lines.dev.zstd --job-group={name} {size}"));
     assert_eq!(group("collect", "--rows=10B")["verdict"], "fail");

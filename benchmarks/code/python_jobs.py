@@ -1,4 +1,4 @@
-"""Python and pandas code that no plan explains: jobs.py NAME TABLES OUTPUT."""
+"""Python and pandas code that no plan explains: python_jobs.py NAME TABLES OUTPUT."""
 
 import sys
 from collections.abc import Iterable, Iterator
