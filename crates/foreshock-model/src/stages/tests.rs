@@ -6,7 +6,7 @@ use foreshock_types::plan::{ExchangeOrigin, LimitKind, Partitioning, Scan};
 
 use super::partitions::merge_alike;
 use super::testing::*;
-use super::{Builder, DevStage, Guide, Limit, Sink, Stage};
+use super::{DevStage, Limit, Sink, Stage};
 use crate::execution::{Partitions, Tasks};
 use crate::ir::{Measured, Node, Table, Tables};
 use crate::operators::testing::{assert_near, column, estimate, table};
