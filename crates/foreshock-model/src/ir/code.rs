@@ -139,6 +139,8 @@ impl Law {
 pub(super) struct Files<'a> {
     /// By stage: the scans that reported from it, each with its query.
     scans: HashMap<u32, Vec<(u64, &'a PlanNode)>>,
+    /// The rows that each of those stages read.
+    named_rows: Vec<f64>,
 }
 
 /// Hadoop's RDD is named for its path, and has no parent. Any other is named for its class, unless the code names it.
@@ -162,7 +164,18 @@ impl<'a> Files<'a> {
                 stages.for_each(|stage| scans.entry(*stage).or_default().push((query.id, node)));
             });
         }
-        Files { scans }
+        let scanning = run.stages.iter().filter(|stage| scans.contains_key(&stage.id));
+        let named_rows = scanning.map(|stage| stage.successes().map(|task| task.input_rows.f64()).sum()).collect();
+        Files { scans, named_rows }
+    }
+
+    /// Whether some query scans a table of just so many rows, and so names it.
+    fn is_named_elsewhere(&self, rows: f64) -> bool {
+        self.named_rows.contains(&rows)
+            || self.scans.values().flatten().any(|(_, node)| {
+                matches!(&node.operator, Operator::Scan(scan) if scan.table.is_some())
+                    && node.metric("number of output rows") == Some(rows as _)
+            })
     }
 
     /// The place of the data set that `stage` reads, unless its own query's plan says.
@@ -195,7 +208,7 @@ impl<'a> Files<'a> {
             stage.rdds.iter().find(|rdd| rdd.name == "FileScanRDD").filter(|_| !is_readers_own(stage) && is_first);
         match (path_of(stage), scan) {
             (Some(path), _) => Some(catalog.read_path(path, if is_first { rows } else { 0.0 }, bytes)),
-            (None, Some(scan)) if rows > f64::from(stage.planned_tasks) => {
+            (None, Some(scan)) if rows > f64::from(stage.planned_tasks) && !self.is_named_elsewhere(rows) => {
                 Some(catalog.read_unnamed(scan, rows, bytes))
             }
             _ => None,

@@ -72,8 +72,10 @@ impl Builder<'_> {
         let splits = |table: &Table| hadoop_split_count(&table.files, 2.0, block) as f64;
         let count = match () {
             () if code.shape.scans_files && table.bytes() > 0.0 => {
-                file_scan(&table.files, &self.environment.rules.splits).iter().map(|split| split.count).sum::<u64>()
-                    as f64
+                let packed = file_scan(&table.files, &self.environment.rules.splits);
+                // Where no plan counts the files, they are held as one.
+                let least = if table.file_count() == 1.0 && table.profile.is_none() { tasks } else { 1.0 };
+                (packed.iter().map(|split| split.count).sum::<u64>() as f64).max(least)
             }
             () if splits(table) == splits(dev) => tasks,
             // More splits than its size makes were asked for by the code, and stay the least.
@@ -96,7 +98,14 @@ impl Builder<'_> {
             Some(coalesce) => {
                 (fetched_bytes / coalesce.target(fetched_bytes).max(1.0)).min(rules.partitions as f64).max(tasks as f64)
             }
-            None if self.environment.is_replay || is_sql || tasks != code.parallelism.unwrap_or(then) => tasks as f64,
+            // One task merges a query's totals, of which each task before it gave one row.
+            None if is_sql && tasks == 1 && code.measured.fetched_rows <= then as f64 => 1.0,
+            None if self.environment.is_replay
+                || is_sql && rules.coalesce.is_some()
+                || tasks != code.parallelism.unwrap_or(then) =>
+            {
+                tasks as f64
+            }
             None if is_set => rules.parallelism,
             None => now as f64,
         }
@@ -239,12 +248,13 @@ impl Builder<'_> {
         let neighbours = (tasks.count as f64 / f64::from(platform.executors)).ceil().clamp(1.0, platform.cores.into());
         let is_of_rows =
             code.shape.is_users && !code.shape.runs_python && measured.peak_bytes > 0.0 && !code.shape.scans_files;
-        (tasks.wanted_bytes, tasks.allowed_bytes) = (measured.peak_bytes * growth.max(1.0), platform.pool / neighbours);
-        tasks.peak_bytes = tasks.wanted_bytes.min(platform.pool.max(measured.peak_bytes));
-        tasks.spilled_bytes = measured.spilled_bytes * growth / measured.tasks as f64;
         // A sorter's first pages are nearly empty, so only a peak that the rows could fill grows with them.
         let is_filled = measured.peak_bytes
             < MOST_OBJECT_BYTES_A_BYTE * (measured.fetched_bytes + measured.shuffled_bytes) / measured.tasks as f64;
+        let grown = if is_filled { growth.max(1.0) } else { 1.0 };
+        (tasks.wanted_bytes, tasks.allowed_bytes) = (measured.peak_bytes * grown, platform.pool / neighbours);
+        tasks.peak_bytes = tasks.wanted_bytes.min(platform.pool.max(measured.peak_bytes));
+        tasks.spilled_bytes = measured.spilled_bytes * growth / measured.tasks as f64;
         if is_of_rows
             && is_filled
             && tasks.wanted_bytes > tasks.allowed_bytes
