@@ -11,7 +11,6 @@ idle machine. Production runs each version three times, and the log of its media
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE), str(HERE.parent / "accuracy")]
 
 import nightly  # noqa: E402
+from answers import ask, miss  # noqa: E402
 from suite import LAPTOP, ensure_table  # noqa: E402
 from truth import read_run  # noqa: E402
 
@@ -60,23 +60,12 @@ def record(args: argparse.Namespace) -> None:
             other.unlink()
 
 
-def ask(tool: str, *words: str) -> Any:
-    done = subprocess.run([tool, *words, "--format=json"], capture_output=True, text=True, check=False)
-    if done.returncode > 1:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
-
-
 def seconds(tool: str, log: str) -> float:
     return float(ask(tool, "inspect", log)["duration_ms"]) / 1000
 
 
 def log(run: str) -> str:
     return str(HERE / "runs" / f"{run}.zstd")
-
-
-def miss(foreseen: float, actual: float) -> float:
-    return max(foreseen, actual) / min(foreseen, actual) - 1
 
 
 @dataclass(frozen=True)

@@ -5,36 +5,28 @@ It exits with 1 on a failure that was not foreseen, a false alarm, or a worker's
 
 import json
 import statistics
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "accuracy"))
+
+from answers import ask, miss  # noqa: E402
 
 MOST_MISS_OF_A_PEAK = 0.3
 MOST_MEDIAN_MISS_OF_TIME = 0.3
 MIB = 1 << 20
 
 
-def ask(folder: Path, *words: str) -> Any:
-    done = subprocess.run(
-        [Path(sys.argv[1]).resolve(), *words, "--format=json"], cwd=folder, capture_output=True, text=True
-    )
-    if done.returncode > 1:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
-
-
-def miss(forecast: float, real: float) -> float:
-    return max(forecast, real) / min(forecast, real) - 1
-
-
-def main() -> None:
+def main(tool: str) -> None:
     print("| Job | On Spark | Verdict | Time | Forecast | Worker's peak | Forecast |\n|---|---|---|--:|--:|--:|--:|")
     wrong, times = [], []
-    for folder in sorted((Path(__file__).parent / "runs").iterdir()):
-        flags = ["--dev-profile=dev.json", "--prod-profile=prod.json", "--prod-conf=prod.conf"]
-        forecast = ask(folder, "forecast", *(log.name for log in folder.glob("dev-*")), *flags)
-        real, run = json.loads((folder / "outcome.json").read_text()), ask(folder, "inspect", "prod.zstd")
+    for folder in sorted((HERE / "runs").iterdir()):
+        flags = [f"--{side}-profile={folder}/{side}.json" for side in ("dev", "prod")] + [
+            f"--prod-conf={folder}/prod.conf"
+        ]
+        forecast = ask(tool, "forecast", *map(str, folder.glob("dev-*")), *flags)
+        real, run = json.loads((folder / "outcome.json").read_text()), ask(tool, "inspect", f"{folder}/prod.zstd")
         cells = [folder.name, "passes" if real["passed"] else run["failure"]["kind"], forecast["verdict"]]
         if real["passed"] == (forecast["verdict"] == "fail"):
             wrong.append(folder.name)
@@ -52,4 +44,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

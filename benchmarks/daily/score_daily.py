@@ -3,7 +3,6 @@
 It needs only the recorded logs, and exits with 1 if a change is misjudged or a fix's time misses its mark.
 """
 
-import json
 import statistics
 import subprocess
 import sys
@@ -15,18 +14,12 @@ HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE), str(HERE.parent / "accuracy")]
 
 import daily_jobs as jobs  # noqa: E402
+from answers import ask, miss  # noqa: E402
 
 # A harmful change's fix, as the gate on that change gives it; and any fix by any command. The two runs of
 # `native-function` differ by less than one job's runs do, and it misses most.
 MOST_MISS_OF_A_CHANGES_FIX = 0.3
 MOST_MISS = 0.5
-
-
-def ask(tool: str, *words: str) -> Any:
-    done = subprocess.run([tool, *words, "--format=json"], capture_output=True, text=True, check=False)
-    if done.returncode > 1:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
 
 
 def log(version: str, dataset: str) -> str:
@@ -80,16 +73,16 @@ def times_fixes(tool: str) -> bool:
         real, cells = seconds(tool, after), []
         for command, result in results.items():
             time = after_fix(result, kind)
-            misses[command] += [max(time, real) / min(time, real) - 1] if time else []
+            misses[command] += [miss(time, real)] if time else []
             cells.append(f"{time:.0f} s ({time / real - 1:+.0%})" if time else "not offered")
         was = "failed" if results["inspect"]["failure"] else f"{seconds(tool, before):.0f} s"
         time = after_fix(results["--against"], kind) or 1e9
-        is_off = before in jobs.CHANGES and max(time, real) / min(time, real) - 1 > MOST_MISS_OF_A_CHANGES_FIX
+        is_off = before in jobs.CHANGES and miss(time, real) > MOST_MISS_OF_A_CHANGES_FIX
         wrong += [kind] if is_off or set(cells) == {"not offered"} else []
         print(f"| {kind} | {was} | {real:.0f} s | {' | '.join(cells)} |")
     for command, own in misses.items():
         print(f"\n`{command}` offers {len(own)}: median miss {statistics.median(own):.0%}, worst {max(own):.0%}.")
-    return not wrong and all(miss <= MOST_MISS for own in misses.values() for miss in own)
+    return not wrong and all(one <= MOST_MISS for own in misses.values() for one in own)
 
 
 if __name__ == "__main__":

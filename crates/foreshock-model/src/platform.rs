@@ -185,6 +185,11 @@ impl Platform {
         (!self.one_host).then_some(&self.prices)
     }
 
+    /// How many of a stage's `tasks` share an executor at once.
+    pub fn neighbours(&self, tasks: u64) -> f64 {
+        (tasks as f64 / f64::from(self.executors)).ceil().clamp(1.0, self.cores.into())
+    }
+
     pub fn keeps_state_on_heap(&self) -> bool {
         self.conf.text("spark.sql.streaming.stateStore.providerClass").is_none_or(|class| !class.contains("RocksDB"))
     }

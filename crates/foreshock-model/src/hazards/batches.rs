@@ -24,7 +24,7 @@ fn known_width(column: &Column) -> f64 {
 impl Check<'_> {
     /// The tasks of this stage that share an executor.
     fn neighbours(&self) -> f64 {
-        (self.stage.busy_tasks() as f64 / f64::from(self.platform.executors)).ceil().min(self.platform.cores.into())
+        self.platform.neighbours(self.stage.busy_tasks())
     }
 
     /// Each task holds `rows` of `relation`, of which a value takes `width`.

@@ -61,10 +61,7 @@ impl Watch<'_> {
             .measured
             .as_ref()
             .filter(|_| stage.shape().holds_groups && !stage.shape().runs_python)?;
-        // The task that holds it has its share of the other keys too.
-        let (most, usual) = (dev.most_fetched_rows / dev.fetched_rows, 1.0 / dev.tasks as f64);
-        let share =
-            Some((most - usual) / (1.0 - usual)).filter(|share| *share > 0.5 * usual && dev.spilled_bytes == 0.0)?;
+        let share = dev.hot_share(dev.most_fetched_rows / dev.fetched_rows).filter(|_| dev.spilled_bytes == 0.0)?;
         let rows = share * stage.total(|tasks| tasks.fetched_rows);
         let need = rows * dev.peak_bytes / dev.most_fetched_rows;
         self.unspillable(Some(HotKey { value: None, share }), rows, need, self.place_of(stage, "groupByKey"))
@@ -101,10 +98,7 @@ impl Watch<'_> {
                     .nodes
                     .iter()
                     .any(|node| node.output.grouping().is_some() && matches!(node.operator(), Operator::Python { .. }));
-                let others = (stage.busy_tasks() as f64 / f64::from(platform.executors))
-                    .ceil()
-                    .clamp(1.0, platform.cores.into())
-                    - 1.0;
+                let others = platform.neighbours(stage.busy_tasks()) - 1.0;
                 let need = peak + others * if is_group { worker.peak.resident.f64() } else { peak };
                 (
                     need,

@@ -34,7 +34,7 @@ impl Check<'_> {
             }
             _ => return None,
         };
-        let neighbours = (tasks / f64::from(self.platform.executors)).ceil().min(self.platform.cores.into());
+        let neighbours = self.platform.neighbours(self.stage.busy_tasks());
         let (need, heap) = (IDLE_EXECUTOR_BYTES + rows * each * neighbours * self.margin, self.platform.heap);
         let kind =
             HazardKind::HeldRows { held, rows: Rows::round(rows), need: Bytes::round(need), heap: Bytes::round(heap) };

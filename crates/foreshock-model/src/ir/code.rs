@@ -117,13 +117,6 @@ impl Code {
     pub fn task_input(&self) -> f64 {
         (if self.rows > 0.0 { self.rows } else { self.measured.fetched_bytes }) / self.measured.tasks as f64
     }
-
-    /// The share of its shuffle by which one task stood out, as it does with a hot key. More tasks do not split that.
-    pub fn hot_share(&self) -> f64 {
-        let (measured, usual) = (&self.measured, 1.0 / self.measured.tasks as f64);
-        let share = (measured.most_fetched_bytes / measured.fetched_bytes - usual) / (1.0 - usual);
-        if share > 0.5 * usual && measured.tasks > 1 { share } else { 0.0 }
-    }
 }
 
 impl Law {
@@ -391,7 +384,7 @@ fn label(stage: &Stage, computed: &[&Rdd], summary: &StageSummary, shape: Shape)
     }
 }
 
-/// How a task's shuffle grows, by one run. A combiner that left a tenth of its rows has met most of its keys.
+/// How a task's shuffle grows, by one run. A combiner that left a hundredth of its rows has met its keys.
 fn shuffle_prior(measured: &Measured, rows: f64, shape: Shape) -> Law {
     let kept = measured.shuffled_rows / rows.max(1.0);
     match () {

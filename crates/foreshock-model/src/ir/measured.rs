@@ -43,6 +43,13 @@ pub struct Measured {
 }
 
 impl Measured {
+    /// The share of a hot key, if the task with this `largest` share of the shuffle stands out. That task has its part of
+    /// the other keys too.
+    pub fn hot_share(&self, largest: f64) -> Option<f64> {
+        let usual = 1.0 / self.tasks as f64;
+        Some((largest - usual) / (1.0 - usual)).filter(|share| *share > 0.5 * usual && self.tasks > 1)
+    }
+
     pub fn of(run: &Run, stages: &[&Stage]) -> Measured {
         let mut tasks: Vec<&Task> = stages.iter().flat_map(|stage| stage.successes()).collect();
         tasks.sort_by_key(|task| task.launched);

@@ -79,8 +79,9 @@ impl Stream {
     /// If the run is a stream's: makes its table one batch, and gives the loop of its batches, if there are several.
     pub(super) fn find(run: &Run, steps: &[Step], tables: &mut Tables) -> Option<Option<Loop>> {
         let batch = run.batches.iter().max_by_key(|batch| batch.rows).filter(|batch| batch.rows.0 > 0)?;
-        let has_rows =
-            |id: u64| run.batches.iter().any(|own| own.stream == batch.stream && own.id == id && own.rows.0 > 0);
+        let with_rows = run.batches.iter().filter(|own| own.stream == batch.stream && own.rows.0 > 0);
+        let with_rows: std::collections::HashSet<u64> = with_rows.map(|own| own.id).collect();
+        let has_rows = |id: u64| with_rows.contains(&id);
         let is_own =
             |step: &Step| step.batch.as_ref().is_some_and(|(stream, id)| *stream == batch.stream && has_rows(*id));
         let (start, end) = (steps.iter().position(is_own)?, steps.iter().rposition(is_own)? + 1);

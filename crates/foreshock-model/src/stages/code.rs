@@ -139,14 +139,14 @@ impl Builder<'_> {
         let of_cache = |kept: &Filled| if is_apart(kept.stage) { ratio(kept.rows, code.rows) } else { kept.growth };
         let of_caches = found.iter().map(of_cache).reduce(f64::max);
         let read = of_caches.filter(|_| code.reads == Reads::Nothing).unwrap_or(of_files);
-        let written: f64 = parents.iter().map(|parent| self.stages[*parent].total(|tasks| tasks.shuffled_bytes)).sum();
-        let is_mixed = code.is_moved || parents.iter().any(|parent| is_apart(*parent));
-        let fetched = if is_mixed { ratio(written, measured.fetched_bytes) } else { self.fetch_growth(&parents) };
-        // Its shuffle's writer is no stage of this program, so it grows like the largest input.
         let fetched = if code.is_moved && parents.is_empty() {
+            // Its shuffle's writer is no stage of this program, so it grows like the largest input.
             ratio(self.tables().largest_rows(), code.source.rows)
+        } else if code.is_moved || parents.iter().any(|parent| is_apart(*parent)) {
+            let written = parents.iter().map(|parent| self.stages[*parent].total(|tasks| tasks.shuffled_bytes));
+            ratio(written.sum(), measured.fetched_bytes)
         } else {
-            fetched
+            self.fetch_growth(&parents)
         };
         let count = match found.first() {
             _ if code.shape.coalesces == Some(true) => dev_tasks,
@@ -190,7 +190,8 @@ impl Builder<'_> {
         tasks.work[Work::SpillByte] +=
             overflow.filter(|own| own.filler.is_none()).map_or(0.0, |own| own.bytes * own.missing / count);
         let is_by_key = !parents.is_empty() && parents.iter().all(|parent| !self.stages[*parent].shape().combines);
-        let (all, hot) = (code.task_input() * dev_tasks * grown, if is_by_key { code.hot_share() } else { 0.0 });
+        let hot = measured.hot_share(measured.most_fetched_bytes / measured.fetched_bytes).filter(|_| is_by_key);
+        let (all, hot) = (code.task_input() * dev_tasks * grown, hot.unwrap_or(0.0));
         let [task_input, by_devs_tasks] = [count, dev_tasks.min(count)].map(|tasks| all * (hot + (1.0 - hot) / tasks));
         let most_input = if is_by_key { by_devs_tasks } else { task_input };
         let reads = if let Reads::Table(table) = code.reads { Some(table) } else { None };
@@ -245,7 +246,7 @@ impl Builder<'_> {
     /// Spark sizes the map in which it groups or combines, and spills it when it passes the task's share.
     fn add_memory(&self, tasks: &mut Tasks, code: &Code, growth: f64) {
         let (platform, measured) = (self.environment.platform, &code.measured);
-        let neighbours = (tasks.count as f64 / f64::from(platform.executors)).ceil().clamp(1.0, platform.cores.into());
+        let neighbours = platform.neighbours(tasks.count);
         let is_of_rows =
             code.shape.is_users && !code.shape.runs_python && measured.peak_bytes > 0.0 && !code.shape.scans_files;
         // A sorter's first pages are nearly empty, so only a peak that the rows could fill grows with them.
